@@ -1,0 +1,35 @@
+"""The errors that a user sees: one message, with the place and the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_CHOICES = 12
+
+
+class FupanError(Exception):
+    """Something went wrong that the user can act on."""
+
+    exit_status = 1
+
+
+class InputError(FupanError, ValueError):
+    """A setting, name, period or file is wrong."""
+
+    exit_status = 2
+
+
+class ServiceError(FupanError):
+    """Something that fupan depends on failed."""
+
+    exit_status = 3
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else the choices."""
+    choices = {choice.casefold(): choice for choice in known}
+    if close := get_close_matches(name.casefold(), choices, n=1, cutoff=0.7):
+        return f'Did you mean "{choices[close[0]]}"?'
+    if not choices:
+        return "None is defined."
+    listed = ", ".join(list(choices.values())[:MOST_CHOICES])
+    return f"Choose from: {listed}{', …' if len(choices) > MOST_CHOICES else '.'}"

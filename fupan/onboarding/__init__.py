@@ -1,0 +1,1 @@
+"""Getting a workspace started and keeping it sound."""

@@ -1,0 +1,1 @@
+"""The metric dictionary, its algebra and the compiler to SQL. Touches no data."""

@@ -1,0 +1,1 @@
+"""What a workspace remembers: runs, their sections and the query log."""

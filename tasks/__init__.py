@@ -1,0 +1,1 @@
+"""Prefect tasks, one per step: typed value in, typed value out."""
