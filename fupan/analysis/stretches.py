@@ -1,0 +1,72 @@
+"""Which days of the period a change falls on, and its shape. Stretches count days from the start of the period."""
+
+from typing import Literal
+
+import numpy as np
+
+from fupan.analysis.panel import Floats, Ints
+from fupan.analysis.weekdays import divide
+
+Shape = Literal["spike", "step", "drift"]
+
+_WHOLE_PERIOD, _TO_THE_END = 0.7, 0.1
+"""Prior weights. The rest is shared by the stretches that end inside the period."""
+
+
+def list_stretches(length: int) -> tuple[Ints, Ints, Floats]:
+    """Every stretch's first day, the day after its last, and its prior weight."""
+    first, stop = np.triu_indices(length + 1, 1)
+    whole, to_the_end = stop - first == length, (stop == length) & (first > 0)
+    inside = 1 - _WHOLE_PERIOD - _TO_THE_END
+    prior = np.where(to_the_end, _TO_THE_END / max(length - 1, 1), inside / max(int((stop < length).sum()), 1))
+    prior[whole] = _WHOLE_PERIOD
+    return first, stop, prior / prior.sum()
+
+
+def stretch_prior(stretch: slice, length: int) -> float:
+    first, stop, prior = list_stretches(length)
+    return float(prior[(first == stretch.start) & (stop == stretch.stop)][0])
+
+
+def stretch_sums(values: Floats, first: Ints, stop: Ints) -> Floats:
+    running = np.cumulative_sum(values, axis=-1, include_initial=True)
+    sums: Floats = running[..., stop] - running[..., first]
+    return sums
+
+
+def find_stretch(gaps: Floats, deviations: Floats, sign: float) -> slice:
+    """The stretch that best holds a change of the given sign."""
+    scores = sign * _in_deviations(gaps, deviations)
+    first, stop, prior = list_stretches(len(scores))
+    sums = stretch_sums(scores, first, stop)
+    explained = np.maximum(sums, 0) ** 2 / (stop - first)
+    # A large change is never even across its days, and that unevenness is no reason to cut it short.
+    misfit = max((scores @ scores - explained.max()) / max(len(scores) - 1, 1), 1)
+    best = int(np.argmax(explained / (2 * misfit) + np.log(prior)))
+    start, end = int(first[best]), int(stop[best])
+    clearly_in = scores > max(3, 0.15 * scores[start:end].mean())
+    while start > 0 and clearly_in[start - 1]:
+        start -= 1
+    while end < len(scores) and clearly_in[end]:
+        end += 1
+    return slice(start, end)
+
+
+def find_shape(gaps: Floats, deviations: Floats, sign: float) -> tuple[Shape, slice]:
+    stretch, length = find_stretch(gaps, deviations, sign), len(gaps)
+    if stretch.stop < length or stretch.stop - stretch.start == 1:
+        return "spike", stretch
+    scores = sign * _in_deviations(gaps, deviations)
+    step_misfit = scores @ scores - scores[stretch].sum() ** 2 / len(scores[stretch])
+    # A drift lasts at least four days, and may have begun before the period.
+    starts = np.arange(-length, length - 3)
+    ramps = np.maximum(np.arange(length) - starts[:, None] + 1, 0)
+    drift_misfit = scores @ scores - (ramps @ scores) ** 2 / np.square(ramps).sum(axis=1)
+    if length >= 4 and step_misfit > 2 * drift_misfit.min() + 4:
+        return "drift", slice(max(int(starts[drift_misfit.argmin()]), 0), length)
+    return "step", stretch
+
+
+def _in_deviations(gaps: Floats, deviations: Floats) -> Floats:
+    # Noise-free days all count alike.
+    return divide(gaps, np.maximum(deviations, 1e-4 * np.abs(gaps).max()))

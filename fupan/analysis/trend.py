@@ -1,0 +1,151 @@
+"""Did the measure move, judged against its own history; and if so, on which days."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fupan.analysis.change import Change, baseline_by_day, daily_gaps, measure_change, ratio_of
+from fupan.analysis.noise import Past, study_past
+from fupan.analysis.panel import Daily, Floats, Ints, Timeline
+from fupan.analysis.stretches import Shape, find_shape
+from fupan.analysis.weekdays import ROUNDING, Pattern, divide, fit_pattern
+
+Verdict = Literal["moved", "steady", "unclear"]
+
+FALSE_ALARMS = 0.02
+"""The share of ordinary periods that may be called moved."""
+_BAND = 0.95
+_BLATANT = 0.3
+"""With no history to go by, a change must be this share of the larger side, and beyond sampling noise."""
+
+
+@dataclass(frozen=True)
+class Trend:
+    verdict: Verdict
+    noise: float | None
+    """The standard error of current less baseline."""
+    margin: float | None
+    """The size beyond which a change in this direction is called moved."""
+    low: Floats
+    """With `high`, the band that an ordinary like weekday falls in, for every day of the timeline."""
+    high: Floats
+    shape: Shape | None
+    first: int | None
+    last: int | None
+    unusual: Ints
+    """The history days that were themselves outliers."""
+
+
+def judge_trend(daily: Daily, timeline: Timeline) -> Trend:
+    return judge_against(study_past(timeline), daily, timeline)
+
+
+def judge_against(past: Past | None, daily: Daily, timeline: Timeline) -> Trend:
+    """As `judge_trend`, for a caller that has studied the past already."""
+    current, baseline = compare(daily, timeline)
+    if past is None or np.isnan(current - baseline):
+        return _judge_by_size(daily, timeline)
+    pattern = fit_daily(past, daily)
+    if pattern.known.sum() < 3:
+        return _judge_by_size(daily, timeline)
+
+    change = measure_change(past, pattern, slice(None), ratio=daily.denominator is not None)
+    sign = 1 if current >= baseline else -1
+    margin = _margin(change, current - baseline, sign, skewed=bool((daily.numerator >= 0).all()))
+    verdict: Verdict = "moved" if abs(current - baseline) > margin else "steady"
+    if verdict == "steady" and _hidden_by_baseline(change, current - baseline):
+        verdict = "unclear"
+    if verdict == "steady" and not past.enough:
+        verdict = _verdict_by_size(daily, timeline)
+
+    shape, first, last = None, None, None
+    if verdict == "moved":
+        gaps, deviations = daily_gaps(past, pattern)
+        shape, first, last = _locate(gaps[0], deviations[0], sign, timeline)
+    low, high = _band(past, pattern, daily)
+    noise = change.forecast.noise if pattern.deviation[0] else 0.0
+    return Trend(verdict, noise, margin, low, high, shape, first, last, past.days[pattern.unusual[0]])
+
+
+def fit_daily(past: Past, daily: Daily) -> Pattern:
+    if daily.denominator is None:
+        return fit_pattern(past, daily.numerator[None], None)
+    return fit_pattern(past, divide(daily.numerator, daily.denominator)[None], daily.denominator[None])
+
+
+def compare(daily: Daily, timeline: Timeline) -> tuple[float, float]:
+    """Current and baseline; NaN for a ratio with nothing to divide by."""
+    sides = _sides(daily.numerator, timeline)
+    if daily.denominator is not None:
+        sides = ratio_of(sides, _sides(daily.denominator, timeline))
+    return float(sides[0]), float(sides[1])
+
+
+def _sides(values: Floats, timeline: Timeline) -> Floats:
+    return np.array([values[timeline.period].sum(), (timeline.weights @ values).sum()])
+
+
+def _margin(change: Change, observed: float, sign: int, *, skewed: bool) -> float:
+    """Growth and incidents in the baseline shift the margin, but never let a change within its noise count."""
+    forecast = change.forecast
+    reach = forecast.reach(FALSE_ALARMS, sign)
+    if skewed and sign > 0 and change.expected > 0:
+        # What cannot fall below zero strays further up than down, the more so the nearer to zero it is.
+        reach *= 1 + min(reach / (6 * change.expected), 1)
+    ordinary = observed - change.excess
+    return max(reach + sign * ordinary, forecast.noise)
+
+
+def _hidden_by_baseline(change: Change, observed: float) -> bool:
+    """The period is far from ordinary, but so is the baseline, and the two cancel."""
+    return change.chance < FALSE_ALARMS / 4 and abs(change.surprise - observed) > change.forecast.noise
+
+
+def _band(past: Past, pattern: Pattern, daily: Daily) -> tuple[Floats, Floats]:
+    timeline = past.timeline
+    centre = pattern.level[0].copy()
+    centre[timeline.period] = baseline_by_day(timeline, daily.numerator, daily.denominator)
+    centre[~np.isin(past.weekday, past.weekday[past.days])] = np.nan
+    deviation = pattern.deviation[0] * np.sqrt(2 - past.freedom / len(past.days))
+    scale = np.where(pattern.scale[0] > 0, pattern.scale[0], np.nan)
+    reach = stdtrit(past.freedom, (1 + _BAND) / 2) * deviation * scale
+    never_negative = (pattern.values >= 0).all()
+    return np.maximum(centre - reach, 0 if never_negative else -np.inf), centre + reach
+
+
+def _locate(gaps: Floats, deviations: Floats, sign: int, timeline: Timeline) -> tuple[Shape, int, int]:
+    shape, stretch = find_shape(gaps, deviations, sign)
+    return shape, int(timeline.period[stretch.start]), int(timeline.period[stretch.stop - 1])
+
+
+def _judge_by_size(daily: Daily, timeline: Timeline) -> Trend:
+    verdict = _verdict_by_size(daily, timeline)
+    shape, first, last = None, None, None
+    if verdict == "moved":
+        current, baseline = compare(daily, timeline)
+        values = daily.numerator if daily.denominator is None else ratio_of(daily.numerator, daily.denominator)
+        gaps = np.nan_to_num(values[timeline.period] - baseline_by_day(timeline, daily.numerator, daily.denominator))
+        shape, first, last = _locate(gaps, np.zeros_like(gaps), 1 if current > baseline else -1, timeline)
+    unknown = np.full(len(timeline.days), np.nan)
+    return Trend(verdict, None, None, unknown, unknown, shape, first, last, np.array([], dtype=np.intp))
+
+
+def _verdict_by_size(daily: Daily, timeline: Timeline) -> Verdict:
+    """With next to no history, only the extremes are safe: within what sampling explains, or blatant."""
+    current, baseline = compare(daily, timeline)
+    if np.isnan(current - baseline) or not _sides(daily.rows, timeline)[1]:
+        return "unclear"
+    gap, size = abs(current - baseline), max(abs(current), abs(baseline))
+    if gap <= ROUNDING * size:
+        return "steady"
+    rows, events = _sides(daily.rows, timeline), _sides(daily.numerator, timeline)
+    is_count = bool(((daily.numerator % 1 == 0) & (daily.numerator >= 0) & (daily.numerator <= daily.rows)).all())
+    # Amounts vary from row to row, which about doubles the variance of a count.
+    sampling = 2 / np.sqrt(events.sum() if is_count else rows.sum() / 2) * (abs(current) + abs(baseline)) / 2
+    # So few rows that are no count are totals already, and say nothing about sampling.
+    sampled = is_count or rows.max() >= 30
+    if gap >= _BLATANT * size and (gap > 4 * sampling if sampled else gap >= size / 2):
+        return "moved"
+    return "steady" if sampled and gap < min(3 * sampling, _BLATANT * size) else "unclear"
