@@ -17,6 +17,8 @@ class Change:
     """Current less baseline, without what the weekly pattern and incidents in the baseline account for."""
     by_day: Floats
     """The share of `surprise` that falls on each day of the stretch."""
+    day_noise: Floats
+    """The standard deviation of each of those."""
     expected: float
     """The ordinary value of the stretch."""
     forecast: Forecast
@@ -34,24 +36,32 @@ class Change:
         return self.forecast.chance(self.surprise)
 
 
-def measure_change(past: Past, pattern: Pattern, stretch: slice, *, ratio: bool, peers: Peers | None = None) -> Change:
-    """For the pattern's first series. `stretch` counts days from the start of the period."""
-    days = past.timeline.period[stretch]
-    current, baseline = np.zeros(len(past.timeline.days)), past.timeline.weights[stretch].sum(axis=0)
+def measure_change(
+    past: Past, pattern: Pattern, series: int, stretch: slice, *, ratio: bool, peers: Peers | None = None
+) -> Change:
+    """`stretch` counts days from the start of the period."""
+    days, weights = past.timeline.period[stretch], past.timeline.weights[stretch]
+    current, baseline = np.zeros(len(past.timeline.days)), weights.sum(axis=0)
     current[days] = 1
+    weight, scale = pattern.weight[series], pattern.scale[series]
     if ratio:
-        current, baseline = (divide(side * pattern.weight[0], side @ pattern.weight[0]) for side in (current, baseline))
-    departures = forgive_incidents(past, pattern)[0]
-    by_day = current[days] * (departures[days] - past.timeline.weights[stretch] @ departures)
+        current, baseline = (divide(side * weight, side @ weight) for side in (current, baseline))
+    departures = forgive_incidents(past, pattern)[series]
     forecast = forecast_change(
         past,
-        pattern.residuals[0],
-        (current - baseline) * pattern.scale[0],
-        known=int(pattern.known[0].sum()),
-        floor=ROUNDING * (float(current.sum() * np.abs(pattern.values[0]).max()) or 1),
+        pattern.residuals[series],
+        (current - baseline) * scale,
+        known=int(pattern.known[series].sum()),
+        floor=max(float(current.sum()), 1) * float(pattern.rounding[series]) or ROUNDING,
         peers=peers,
     )
-    return Change(float((current - baseline) @ departures), by_day, float(current @ pattern.level[0]), forecast)
+    return Change(
+        surprise=float((current - baseline) @ departures),
+        by_day=current[days] * (departures[days] - weights @ departures),
+        day_noise=np.abs(current[days]) * scale[days] * pattern.deviation[series],
+        expected=float((current if current.any() else baseline) @ pattern.level[series]),
+        forecast=forecast,
+    )
 
 
 def forgive_incidents(past: Past, pattern: Pattern) -> Floats:

@@ -51,7 +51,7 @@ def judge_against(past: Past | None, daily: Daily, timeline: Timeline) -> Trend:
     if pattern.known.sum() < 3:
         return _judge_by_size(daily, timeline)
 
-    change = measure_change(past, pattern, slice(None), ratio=daily.denominator is not None)
+    change = measure_change(past, pattern, 0, slice(None), ratio=daily.denominator is not None)
     sign = 1 if current >= baseline else -1
     margin = _margin(change, current - baseline, sign, skewed=bool((daily.numerator >= 0).all()))
     verdict: Verdict = "moved" if abs(current - baseline) > margin else "steady"

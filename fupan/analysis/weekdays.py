@@ -12,7 +12,9 @@ Flags = NDArray[np.bool_]
 
 ROUNDING = 1e-9
 """Relative differences below this come from floating-point sums, not from the data."""
-_SUSPECT, _UNUSUAL = 3.0, 4.5
+UNUSUAL = 4.5
+"""Standard deviations."""
+_SUSPECT = 3.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Pattern:
     """The departures of the known days, and zero for the rest."""
     deviation: Floats
     """The standard deviation of an ordinary day, for each series."""
+    rounding: Floats
 
 
 def fit_pattern(past: Past, values: Floats, weight: Floats | None, size: Floats | None = None) -> Pattern:
@@ -50,24 +53,30 @@ def fit_pattern(past: Past, values: Floats, weight: Floats | None, size: Floats 
     rough = np.abs(depart(_weekday_medians(past, history, observed))[:, past.days])
     # Departures from a median of four are about 0.7 times the size of those from the true level.
     ordinary = observed & (rough <= _SUSPECT * _median(rough, observed)[:, None] / 0.6745 / _median_shrinkage(past))
-    first = depart(_weekday_means(past, history, weights * ordinary))[:, past.days]
-    unusual = observed & ~ordinary & (np.abs(first) > _UNUSUAL * _deviation(past, first, ordinary)[:, None])
+    first = depart(weekday_means(past, history, weights * ordinary))[:, past.days]
+    unusual = observed & ~ordinary & (np.abs(first) > UNUSUAL * _deviation(past, first, ordinary)[:, None])
     # Where most days are empty, a day with something in it is no incident.
     unusual &= (np.count_nonzero(history, axis=1) > observed.sum(axis=1) / 2)[:, None]
     incident = _rare(np.abs(first) * unusual)
 
     known = observed & ~incident
-    level = _weekday_means(past, history, weights * known)
+    level = weekday_means(past, history, weights * known)
     departures = depart(level)
     residuals = departures[:, past.days] * known
     deviation = _deviation(past, residuals, known)
-    return Pattern(values, weight, level, scale, departures, unusual, incident, known, residuals, deviation)
+    return Pattern(
+        values, weight, level, scale, departures, unusual, incident, known, residuals, deviation, rounding[:, 0]
+    )
 
 
 def divide(numerator: Floats, denominator: Floats) -> Floats:
     """Zero where the denominator is zero. Callers give such entries no weight."""
     result = np.zeros(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)))
     return np.divide(numerator, denominator, out=result, where=denominator != 0)
+
+
+def count_runs(days: Flags) -> int:
+    return int((np.diff(days.astype(np.int8), prepend=0) == 1).sum())
 
 
 def _scale_of_sum(past: Past, values: Floats) -> Floats:
@@ -90,7 +99,7 @@ def _scale_of_ratio(past: Past, denominator: Floats) -> Floats:
     return divide(np.where(typical > 0, typical, size), size) ** 0.35
 
 
-def _weekday_means(past: Past, history: Floats, weights: Floats) -> Floats:
+def weekday_means(past: Past, history: Floats, weights: Floats) -> Floats:
     member = (past.weekday[past.days, None] == np.arange(7)).astype(np.float64)
     totals, sizes = (history * weights) @ member, weights @ member
     overall = divide(totals.sum(axis=1, keepdims=True), sizes.sum(axis=1, keepdims=True))

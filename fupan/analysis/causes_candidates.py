@@ -1,0 +1,151 @@
+"""Where candidate segments come from: `localize`, and a screen for those that only their own past shows up."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from math import comb, log
+
+import numpy as np
+import pandas as pd
+
+from fupan.analysis.causes_peers import amount_per_residual, fit_relative, fit_table
+from fupan.analysis.change import daily_gaps
+from fupan.analysis.localize import localize
+from fupan.analysis.noise import Past
+from fupan.analysis.panel import Floats, Ints
+from fupan.analysis.segments import Ledger, Segment, Table
+from fupan.analysis.stretches import list_stretches, stretch_sums
+from fupan.analysis.weekdays import Flags, divide
+
+_DEPTH_PRIOR = (0.65, 0.25, 0.07, 0.03)
+_SCREENED_GROUPS = 400
+_SCREENED_ENTRIES = 2e7
+"""Pairs of dimensions are screened if that takes no more sums than this."""
+
+
+@dataclass(frozen=True)
+class Lead:
+    segment: Segment
+    stretch: slice
+    score: float
+    """Log odds, were days independent; so a lead that scores below zero is not worth testing."""
+
+
+def propose(ledger: Ledger, stretch: slice) -> list[Segment]:
+    """What `localize` finds in the stretch against its baseline."""
+    sides = ledger.sides(stretch)
+    present = sides.exposure.any(axis=1) | sides.amount.any(axis=1)
+    if not present.any() or not ledger.dimensions:
+        return []
+    # Codes stand in for values and positions for names, so that no name clashes and no value changes its type.
+    names = {f"d{position}": name for position, name in enumerate(ledger.dimensions)}
+    dimensions = {alias: ledger.dimensions[name] for alias, name in names.items()}
+    frame = pd.DataFrame(
+        {alias: pd.Categorical.from_codes(d.codes[present], pd.RangeIndex(d.size)) for alias, d in dimensions.items()}
+    )
+    frame["actual"], frame["expected"] = sides.amount[present].T
+    frame["trials"], frame["expected_trials"] = sides.exposure[present].T
+    found = localize(
+        frame,
+        list(names),
+        actual=("actual", "trials") if ledger.is_ratio else "actual",
+        expected=("expected", "expected_trials") if ledger.is_ratio else "expected",
+        unnamed={alias: [d.unnamed] for alias, d in dimensions.items() if d.unnamed is not None},
+    )
+    return [
+        {names[alias]: tuple(sorted(map(int, codes))) for alias, codes in cause.segment.items()}
+        for cause in found
+        if cause.segment
+    ]
+
+
+def log_prior(ledger: Ledger, segment: Segment) -> float:
+    """A segment's share of all that could have been named. Shallow and large segments get the most."""
+    groups, sizes = ledger.grouping(tuple(segment)), ledger.size
+    members = min(int(np.prod([len(codes) for codes in segment.values()], dtype=float)), len(groups))
+    share = float(divide(sizes[ledger.cells_of(segment)].sum(), sizes.sum()))
+    single = (1 / len(groups) + share / members) / 2
+    siblings = log(comb(len(groups), members) / len(groups)) if members < len(groups) else 0.0
+    return _log_grouping_prior(ledger, len(segment)) + log(single) - siblings - (members > 1)
+
+
+def screen(past: Past, ledger: Ledger, free: Flags) -> list[Lead]:
+    """The most promising group of each grouping by one or two dimensions, best first."""
+    groupings: list[tuple[str, ...]] = [(name,) for name in ledger.dimensions]
+    pairs = list(combinations(ledger.dimensions, 2))
+    if len(pairs) * (len(ledger.panel.cell) + 1e5) <= _SCREENED_ENTRIES:
+        groupings += pairs
+    whole = ledger.by_day(free)
+    leads = (_best_group(past, ledger, names, free, whole) for names in groupings)
+    return sorted((lead for lead in leads if lead and lead.score > 0), key=lambda lead: -lead.score)
+
+
+def noisier_than_history(past: Past, ledger: Ledger, free: Flags) -> bool:
+    """Whether cells all over are far outside their past noise, as when the history is a smooth plan or forecast.
+
+    Then every segment differs from its past, and only a comparison across cells can tell causes from noise.
+    """
+    active = np.flatnonzero(free & ledger.sides(slice(None)).amount.any(axis=1))
+    if len(active) < (8 if free.all() else 3):
+        return False
+    sample = active[:: len(active) // 200 + 1]
+    row = np.full(len(free), -1)
+    row[sample] = np.arange(len(sample))
+    table = ledger.tabulate(row, len(sample))
+    pattern = fit_relative(past, table, ledger.by_day(free) - table, ratio=ledger.is_ratio)
+    gaps, deviations = daily_gaps(past, pattern)
+    far = np.abs(gaps.sum(axis=1)) > 4 * np.sqrt(np.square(deviations).sum(axis=1))
+    # A cell that is seldom there has no noise on record, which is no sign of a smooth history.
+    seldom = np.count_nonzero(table.exposure[:, past.days], axis=1) < 0.7 * len(past.days)
+    return bool((far & ~seldom).sum() > 0.3 * max((~seldom).sum(), len(sample) / 2))
+
+
+def shortlist_groups(ledger: Ledger, names: tuple[str, ...], cells: Flags, stretch: slice) -> Ints:
+    """The nameable groups among the cells; where there are very many, those that changed most for their size."""
+    grouping = ledger.grouping(names)
+    groups = np.flatnonzero((grouping.sum(cells) > 0) & ledger.nameable(grouping.example, names))
+    if len(groups) <= _SCREENED_GROUPS:
+        return groups
+    sides = ledger.sides(stretch)
+    actual, expected = (grouping.sum(side * cells)[groups] for side in sides.amount.T)
+    if ledger.is_ratio:
+        expected = expected * divide(*(grouping.sum(side * cells)[groups] for side in sides.exposure.T))
+    moved = divide(np.abs(actual - expected), np.sqrt(np.abs(actual) + np.abs(expected)))
+    return np.sort(groups[np.argsort(-moved, kind="stable")[:_SCREENED_GROUPS]])
+
+
+def _log_grouping_prior(ledger: Ledger, depth: int) -> float:
+    priors = _DEPTH_PRIOR[: len(ledger.dimensions)]
+    return log(priors[min(depth, len(priors)) - 1] / sum(priors) / comb(len(ledger.dimensions), depth))
+
+
+def _best_group(past: Past, ledger: Ledger, names: tuple[str, ...], free: Flags, whole: Table) -> Lead | None:
+    groups, grouping = shortlist_groups(ledger, names, free, slice(None)), ledger.grouping(names)
+    if not len(groups):
+        return None
+    table = ledger.groups_by_day(names, groups, free)
+    first, stop, prior = list_stretches(len(past.timeline.period))
+    scores = _rough_scores(past, ledger, table, whole, first, stop) ** 2 / 2 + np.log(prior)
+    group, stretch = np.unravel_index(scores.argmax(), scores.shape)
+    score = float(scores.max()) + _log_grouping_prior(ledger, len(names)) - log(len(grouping))
+    segment = ledger.segment_of(int(grouping.example[groups[group]]), names)
+    return Lead(segment, slice(int(first[stretch]), int(stop[stretch])), score)
+
+
+def _rough_scores(past: Past, ledger: Ledger, table: Table, whole: Table, first: Ints, stop: Ints) -> Floats:
+    """Groups by stretches: the gap to the other groups, in standard errors that ignore how noise lingers."""
+    period = past.timeline.period
+    relative = fit_relative(past, table, whole - table, ratio=ledger.is_ratio)
+    weight = np.abs(relative.weight[:, period])
+    gaps, deviations = (part * weight for part in daily_gaps(past, relative))
+    own = daily_gaps(past, fit_table(past, table, ratio=ledger.is_ratio))[0] * weight
+    gap, moved = stretch_sums(gaps, first, stop), stretch_sums(own, first, stop)
+
+    size = np.abs(table.amount[:, past.days]).mean(axis=1)
+    dispersions = divide((relative.deviation * amount_per_residual(past, relative)) ** 2, size)[size > 0]
+    dispersion = np.quantile(dispersions, 0.3) if len(dispersions) else 0
+    level = stretch_sums(np.abs(table.amount[:, period]), first, stop) / 2 + np.outer(size, stop - first) / 2
+    variance = np.maximum(stretch_sums(deviations**2, first, stop), dispersion * level)
+    # Among noise-free groups, the one that moved most for its size comes first.
+    variance = np.maximum(variance, 1e-8 * level * size.max())
+    # A group that differs only because the others moved is no lead.
+    return divide(np.minimum(np.abs(gap), 1.5 * np.abs(moved)) * (gap * moved > 0), np.sqrt(variance))

@@ -1,0 +1,159 @@
+"""Does a segment stand out: from its own past, from the other cells on the same days, and from sampling noise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import erfc, xlogy
+
+from fupan.analysis.causes_peers import NO_PEERS, PeerGroup, amount_per_residual, find_peers, fit_relative, fit_table
+from fupan.analysis.change import Change, daily_gaps, measure_change
+from fupan.analysis.noise import Past
+from fupan.analysis.segments import Ledger, Table
+from fupan.analysis.stretches import find_stretch
+from fupan.analysis.weekdays import Flags, Pattern
+
+REAL = 0.01
+"""A change this unlikely is taken as real where nothing was searched to find it."""
+_OUTWEIGH = 2
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A change on both scales by which segments of different sizes can be compared."""
+
+    relative: float
+    per_exposure: float
+
+    def __sub__(self, other: "Shift") -> "Shift":
+        return Shift(self.relative - other.relative, self.per_exposure - other.per_exposure)
+
+    def outweighs(self, other: "Shift", factor: float = _OUTWEIGH) -> bool:
+        """A segment with a low rate moves most in proportion, one with a high rate in points: both must agree."""
+        sign = np.sign(self.per_exposure)
+        return bool(
+            sign * self.relative > factor * sign * other.relative
+            and sign * self.per_exposure > factor * sign * other.per_exposure
+        )
+
+
+@dataclass(frozen=True)
+class Standing:
+    stretch: slice
+    chance: float
+    """Of so large a gap to the outside when nothing happened, before any allowance for the search."""
+    strength: float
+    actual: float
+    expected: float
+    """With `actual`, the amount over the stretch, had the segment moved as the outside did."""
+    own: Shift
+    outside: Shift
+    stands_out: bool
+    """Whether it is the segment that moved, rather than the outside or both alike."""
+
+
+def shift_of(ledger: Ledger, change: float, expected: float, exposure: float) -> Shift:
+    """For a sum, `exposure` is the baseline's rows."""
+    relative = change / abs(expected) if expected else float(np.sign(change)) * 1e9
+    if not ledger.counts_events:
+        return Shift(relative, change if ledger.is_ratio else relative)
+    return Shift(relative, change if ledger.is_ratio else change / exposure if exposure else relative)
+
+
+def assess(
+    past: Past, ledger: Ledger, inside: Flags, outside: Flags, names: tuple[str, ...], stretch: slice | None = None
+) -> Standing:
+    """Peers come from the grouping by `names`, if any. Without a stretch, the best one is found."""
+    ratio = ledger.is_ratio
+    table = Table.stack(ledger.by_day(inside), ledger.by_day(outside))
+    sides = fit_table(past, table, ratio=ratio)
+    relative = fit_relative(past, table[:1], table[1:], ratio=ratio)
+    if stretch is None:
+        stretch = _best_stretch(past, relative)
+    own, beyond = (measure_change(past, sides, row, stretch, ratio=ratio) for row in (0, 1))
+    baseline_exposure = table.exposure @ past.timeline.weights[stretch].sum(axis=0)
+    own_shift, outside_shift = (
+        shift_of(ledger, change.surprise, change.expected, exposure)
+        for change, exposure in zip((own, beyond), baseline_exposure, strict=True)
+    )
+
+    history, days = np.abs(table.amount[0, past.days]), past.timeline.period[stretch]
+    thin = bool(np.count_nonzero(history) < 0.7 * len(history))
+    # A thin past understates what such a segment can do, so its peers are those of its size over all its days.
+    size = float(np.abs(table.amount[0, np.union1d(past.days, days)]).mean() if thin else history.mean())
+    peers = find_peers(past, ledger, names, int(inside.argmax()), size) if names else NO_PEERS
+    factor = float(amount_per_residual(past, relative)[0]) or float(np.abs(relative.weight[0, days]).mean())
+    noise = replace(peers.noise, variance=peers.noise.variance / factor**2) if peers.noise and factor else None
+    gap = measure_change(past, relative, 0, stretch, ratio=ratio, peers=noise)
+
+    if ratio and not table.exposure[0, past.days].any():
+        own, own_shift = gap, shift_of(ledger, gap.surprise, beyond.expected, 0)
+    shared = beyond.chance < REAL and beyond.surprise * gap.excess > 0
+    dispersion = (relative.deviation[0] * factor) ** 2 / history.mean() if history.any() else 0.0
+    if peers is not NO_PEERS:
+        dispersion = max(dispersion, peers.dispersion) if thin else min(dispersion, peers.dispersion)
+    actual, expected = _amounts(ledger, table, stretch, own, gap, outside_shift if shared else None, thin=thin)
+    chance = max(
+        _history_chance(gap, peers),
+        sampling_chance(actual, expected, dispersion, _baseline_multiple(past, stretch)),
+    )
+    if shared:
+        stands_out = own_shift.outweighs(outside_shift)
+    else:
+        stands_out = own.chance < REAL or abs(own_shift.relative) > abs(outside_shift.relative)
+    stands_out = stands_out and own.surprise * gap.excess > 0
+    return Standing(stretch, chance, gap.strength, actual, expected, own_shift, outside_shift, stands_out)
+
+
+def sampling_chance(actual: float, expected: float, dispersion: float, multiple: float) -> float:
+    """A quasi-Poisson test, which unlike a t test knows that few events are skewed.
+
+    `expected` was itself estimated, from `multiple` times as many days.
+    """
+    if not dispersion or actual * expected < 0:
+        return 0.0
+    actual, expected = abs(actual), abs(expected)
+    pooled = (actual + multiple * expected) / (1 + multiple)
+    if not pooled:
+        return 1.0
+    deviance = 2 * (xlogy(actual, actual / pooled) + multiple * xlogy(expected, expected / pooled))
+    return float(erfc(np.sqrt(max(deviance, 0) / dispersion / 2)))
+
+
+def _best_stretch(past: Past, relative: Pattern) -> slice:
+    gaps, deviations = (part[0] for part in daily_gaps(past, relative))
+    options = [find_stretch(gaps, deviations, sign) for sign in (1, -1)]
+    weighted = gaps * np.sqrt(np.abs(relative.weight[0, past.timeline.period]))
+    return max(options, key=lambda stretch: abs(weighted[stretch].sum()) / np.sqrt(stretch.stop - stretch.start))
+
+
+def _baseline_multiple(past: Past, stretch: slice) -> float:
+    return len(past.days) / len(past.timeline.period[stretch])
+
+
+def _amounts(
+    ledger: Ledger, table: Table, stretch: slice, own: Change, gap: Change, shared: Shift | None, *, thin: bool
+) -> tuple[float, float]:
+    """The segment's amount over the stretch, and what it would be had it moved as the outside did."""
+    days = ledger.timeline.period[stretch]
+    actual, exposure = float(table.amount[0, days].sum()), float(table.exposure[0, days].sum())
+    unit = exposure if ledger.is_ratio else 1
+    expected = actual - gap.surprise * unit
+    if actual >= 0 and own.expected >= 0:
+        expected = max(expected, 0)
+    if shared and ledger.counts_events and shared.per_exposure > 0:
+        expected = min(max(expected, own.expected * unit + shared.per_exposure * exposure), max(actual, expected))
+    if thin and not ledger.counts_events and (rows := float(ledger.total.exposure.sum())):
+        # One large order is still one order.
+        typical = 2 * exposure * float(np.abs(ledger.total.amount).sum()) / abs(rows)
+        actual = float(np.sign(actual)) * min(abs(actual), max(abs(typical), abs(expected)))
+    return actual, expected
+
+
+def _history_chance(gap: Change, peers: PeerGroup) -> float:
+    """Where segments have freak days, a change must outlast its biggest day or be too big for one."""
+    day = int(np.abs(gap.by_day).argmax())
+    if not gap.day_noise[day]:
+        return gap.chance
+    without = gap.forecast.chance(gap.surprise - gap.by_day[day]) if len(gap.by_day) > 1 else 1.0
+    freak = len(gap.by_day) * peers.freak_chance(abs(gap.by_day[day]) / gap.day_noise[day])
+    return max(gap.chance, min(without, freak))
