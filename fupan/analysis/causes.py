@@ -20,10 +20,6 @@ from fupan.analysis.weekdays import Flags
 
 Kind = Literal["rate", "mix", "volume", "new", "gone"]
 
-FALSE_CAUSES = 0.02
-"""The share of ordinary periods in which some segment may be named."""
-_FALSE_CAUSES_IF_MOVED = 0.1
-"""Once the total has moved something did happen, and the only question is where."""
 _MATERIAL = 0.25
 """The least share of the change for mix, or for what the segments leave unexplained, to be a cause."""
 
@@ -85,9 +81,7 @@ def _count_the_rarer_outcome(ledger: Ledger) -> Ledger:
 def _tested_causes(past: Past, ledger: Ledger, trend: Trend, change: float) -> list[tuple[Segment, Cause]]:
     start = int(past.timeline.period[0])
     stretch = None if trend.first is None or trend.last is None else slice(trend.first - start, trend.last - start + 1)
-    scope = Scope(
-        past, ledger, ledger.everywhere, _FALSE_CAUSES_IF_MOVED if stretch else FALSE_CAUSES, steady=not stretch
-    )
+    scope = Scope(past, ledger, ledger.everywhere, steady=not stretch)
     found = _mix_findings(scope, trend, change, stretch) if ledger.is_ratio else []
     found += search_segments(scope.without(*(finding.segment for finding in found)), stretch)
     return [(f.segment, _cause(ledger, f.segment, f.standing.stretch, f.standing.strength)) for f in found]
@@ -141,11 +135,13 @@ def _broad_cause(past: Past | None, ledger: Ledger, trend: Trend, change: float,
         free &= ~ledger.cells_of(segment)
     if named:
         daily = _daily(ledger, free)
-        trend = judge_against(past, daily, ledger.timeline)
+        rest = judge_against(past, daily, ledger.timeline)
         left = float(np.subtract(*compare(daily, ledger.timeline)))
         if not abs(left) >= _MATERIAL * abs(change):
             return None
-        change = left
+        # The total's move needs no second proof where these cells hold most of it.
+        if rest.verdict == "moved" or left / change < 1 - _MATERIAL:
+            trend, change = rest, left
     if trend.first is None or trend.last is None:
         return None
     tested = trend.noise is not None

@@ -69,11 +69,12 @@ def log_prior(ledger: Ledger, segment: Segment) -> float:
 
 
 def screen(past: Past, ledger: Ledger, free: Flags) -> list[Lead]:
-    """The most promising group of each grouping by one or two dimensions, best first."""
+    """The most promising group of each grouping by one dimension, or a few where that is cheap, best first."""
     groupings: list[tuple[str, ...]] = [(name,) for name in ledger.dimensions]
     pairs = list(combinations(ledger.dimensions, 2))
     if len(pairs) * (len(ledger.panel.cell) + 1e5) <= _SCREENED_ENTRIES:
         groupings += pairs
+        groupings += combinations(ledger.dimensions, 3) if len(ledger.dimensions) <= 4 else []
     whole = ledger.by_day(free)
     leads = (_best_group(past, ledger, names, free, whole) for names in groupings)
     return sorted((lead for lead in leads if lead and lead.score > 0), key=lambda lead: -lead.score)
@@ -92,11 +93,18 @@ def noisier_than_history(past: Past, ledger: Ledger, free: Flags) -> bool:
     row[sample] = np.arange(len(sample))
     table = ledger.tabulate(row, len(sample))
     pattern = fit_relative(past, table, ledger.by_day(free) - table, ratio=ledger.is_ratio)
-    gaps, deviations = daily_gaps(past, pattern)
-    far = np.abs(gaps.sum(axis=1)) > 4 * np.sqrt(np.square(deviations).sum(axis=1))
     # A cell that is seldom there has no noise on record, which is no sign of a smooth history.
-    seldom = np.count_nonzero(table.exposure[:, past.days], axis=1) < 0.7 * len(past.days)
-    return bool((far & ~seldom).sum() > 0.3 * max((~seldom).sum(), len(sample) / 2))
+    regular = np.count_nonzero(table.exposure[:, past.days], axis=1) >= 0.7 * len(past.days)
+    if regular.sum() < max(len(sample) / 4, 3):
+        return False
+    gaps, deviations = (part[regular] for part in daily_gaps(past, pattern))
+    level = np.abs(fit_table(past, table[regular], ratio=ledger.is_ratio).level[:, past.timeline.period])
+    # A cause that is still among these cells shifts all the others alike.
+    gaps = gaps - level * np.median(divide(gaps, level), axis=0)
+    slack = 1.3 + 3 / np.sqrt(len(gaps))
+    by_day = np.abs(gaps) > slack * 0.75 * deviations + pattern.rounding[regular, None]
+    in_all = np.abs(gaps.sum(axis=1)) > 3.5 * np.linalg.norm(deviations, axis=1) + pattern.rounding[regular]
+    return bool(by_day.mean() > 0.5 or in_all.mean() > 0.3)
 
 
 def shortlist_groups(ledger: Ledger, names: tuple[str, ...], cells: Flags, stretch: slice) -> Ints:

@@ -37,7 +37,7 @@ def _gives_outcome_away(ledger: Ledger, name: str) -> bool:
         return bool(amount[certain, 1].any())
     # Among thousands of small values some are certain by chance.
     beyond_chance = rows[:, 1] * -np.log(rate) > np.log(len(grouping)) + 7
-    return bool(everything[certain & beyond_chance].sum() >= 0.05 * everything.sum())
+    return rate <= 0.5 and bool(everything[certain & beyond_chance].sum() >= 0.05 * everything.sum())
 
 
 def _relabels_rows(past: Past, ledger: Ledger, name: str) -> bool:

@@ -78,7 +78,7 @@ def find_peers(past: Past, ledger: Ledger, names: tuple[str, ...], own: int, siz
     dispersions = np.sort((pattern.deviation * factor) ** 2 / sizes[groups])
     dispersion = float(dispersions[: len(groups) - len(groups) // 10].mean())
 
-    freaks = pattern.unusual.any(axis=0)
+    freaks = pattern.unusual.sum(axis=0) > 0
     runs = count_runs(freaks)
     freak_rate = max(runs - 1, 0.05) / pattern.unusual.size
     return PeerGroup(_pool(past, pattern, factor, sizes[groups] / size), dispersion, freak_rate)
@@ -102,7 +102,7 @@ def _pool(past: Past, pattern: Pattern, factor: Floats, relative_size: Floats) -
     power = np.clip((centred @ typical / (2 / past.freedom + 0.1) + 8 * 1.5) / precision, 1, 2)
     at_size = log_variance - power * log_size
     unlike = max(float(np.var(typical - power * log_size, ddof=1)) - 2 / past.freedom, 0)
-    doubt = unlike + (unlike + 2 / past.freedom) / count + log_size.mean() ** 2 / precision + 1 / count**2
+    doubt = unlike + (unlike + 2 / past.freedom) / count + log_size.mean() ** 2 / precision + 0.3 / count**2
     # The mean of a log variance falls short of the log of the variance by about one over its degrees of freedom.
     pooled = np.exp(at_size.mean(axis=1) + 1 / past.freedom)
     return Peers(evidence * min(1, 15 / count), pooled, min(2 / float(doubt), _MOST_FREEDOM))

@@ -15,10 +15,16 @@ from fupan.analysis.segments import Ledger, Segment
 from fupan.analysis.stretches import stretch_prior
 from fupan.analysis.weekdays import Flags, divide
 
+FALSE_CAUSES = 0.02
+"""A bound on the share of ordinary periods in which some segment is named."""
+_FALSE_FIRST_CAUSE = 0.12
+"""Once the total has moved something did happen, and for the first cause the only question is where."""
 MOST_CAUSES = 12
 _LEADS_TESTED = 4
 _SIBLINGS_TESTED = 8
 _SLIGHT = 0.01
+_LARGE_FRAME = 1e6
+"""Cells times dimensions, beyond which `localize` sees one stretch only."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +35,16 @@ class Finding:
 
 @dataclass(frozen=True)
 class Scope:
-    """The state of a search: the cells that no cause has taken yet, and the odds of a false cause that it accepts."""
+    """The state of a search: the cells that no cause has taken yet, and whether the total was steady."""
 
     past: Past
     ledger: Ledger
     free: Flags
-    risk: float
     steady: bool
+
+    @property
+    def risk(self) -> float:
+        return _FALSE_FIRST_CAUSE if not self.steady and self.free.all() else FALSE_CAUSES
 
     def cells(self, segment: Segment) -> Flags:
         return self.free & self.ledger.cells_of(segment)
@@ -58,11 +67,14 @@ class Scope:
         return Finding(segment, standing) if standing.stands_out and chance <= self.risk * share else None
 
     def _chance_if_slight(self, standing: Standing) -> float:
-        """A timetable has no noise, so one added departure would be news. Under a steady total, a change that is slight
-        next to that total must also be more than chance would do to so few events."""
-        total = self.ledger.total.amount[0, self.past.timeline.period].sum()
-        slight = abs(standing.actual - standing.expected) < _SLIGHT * total
-        if self.steady and slight and self.ledger.counts_events:
+        """A timetable has no noise, so one added departure would be news.
+
+        A change in a count that is slight, next to the total and to the total's move, must also beat counting noise.
+        """
+        timeline, total = self.past.timeline, self.ledger.total.amount[0]
+        current, baseline = total[timeline.period].sum(), (timeline.weights @ total).sum()
+        slight = min(_SLIGHT * current, np.inf if self.steady else abs(current - baseline) / 4)
+        if self.ledger.counts_events and abs(standing.actual - standing.expected) < slight:
             return sampling_chance(standing.actual, standing.expected, dispersion=1, multiple=4)
         return 0.0
 
@@ -73,16 +85,14 @@ def search_segments(scope: Scope, stretch: slice | None) -> list[Finding]:
     if not ledger.dimensions:
         return []
     whole = slice(0, len(past.timeline.period))
-    candidates = propose(ledger, whole)
+    candidates = propose(ledger, stretch or whole)
     if noisier_than_history(past, ledger, scope.without(*candidates).free):
-        if stretch and stretch != whole:
-            candidates = propose(ledger, stretch)
         return _confirm(scope, candidates)
 
     leads = screen(past, ledger, scope.free)
-    stretch = stretch or (leads[0].stretch if leads else whole)
-    if stretch != whole:
-        candidates = propose(ledger, stretch) + candidates
+    second_look = whole if stretch or not leads else leads[0].stretch
+    if second_look != (stretch or whole) and len(scope.free) * len(ledger.dimensions) <= _LARGE_FRAME:
+        candidates += propose(ledger, second_look)
     candidates = [segment for place, segment in enumerate(candidates) if segment not in candidates[:place]]
     found: list[Finding] = []
     while len(found) < MOST_CAUSES:

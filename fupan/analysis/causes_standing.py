@@ -14,6 +14,7 @@ from fupan.analysis.weekdays import Flags, Pattern
 
 REAL = 0.01
 """A change this unlikely is taken as real where nothing was searched to find it."""
+_LIKELY = 0.1
 _OUTWEIGH = 2
 
 
@@ -87,7 +88,7 @@ def assess(
 
     if ratio and not table.exposure[0, past.days].any():
         own, own_shift = gap, shift_of(ledger, gap.surprise, beyond.expected, 0)
-    shared = beyond.chance < REAL and beyond.surprise * gap.excess > 0
+    shared = beyond.chance < _LIKELY and beyond.surprise * gap.excess > 0
     dispersion = (relative.deviation[0] * factor) ** 2 / history.mean() if history.any() else 0.0
     if peers is not NO_PEERS:
         dispersion = max(dispersion, peers.dispersion) if thin else min(dispersion, peers.dispersion)
@@ -156,4 +157,4 @@ def _history_chance(gap: Change, peers: PeerGroup) -> float:
         return gap.chance
     without = gap.forecast.chance(gap.surprise - gap.by_day[day]) if len(gap.by_day) > 1 else 1.0
     freak = len(gap.by_day) * peers.freak_chance(abs(gap.by_day[day]) / gap.day_noise[day])
-    return max(gap.chance, min(without, freak))
+    return max(gap.chance, min(freak, 1) * without)

@@ -67,11 +67,14 @@ def measure_change(
 def forgive_incidents(past: Past, pattern: Pattern) -> Floats:
     """Departures in the measure's units, with the incidents that merely pollute the baseline taken out.
 
-    A day that is most of some day's baseline stays: whoever compares with last week is asking about last week.
+    A day that is most of some day's baseline stays, since whoever compares with last week is asking about last week.
+    So do incidents that make up most of the baseline, which are the new level.
     """
     departures = pattern.departures * pattern.scale
     one_of_many = past.timeline.weights[:, past.days].max(axis=0) < 0.4
-    departures[:, past.days] *= ~(pattern.incident & one_of_many)
+    weights = past.timeline.weights.sum(axis=0)
+    minority = pattern.incident @ weights[past.days] < weights.sum() / 2
+    departures[:, past.days] *= ~(pattern.incident & one_of_many & minority[:, None])
     return departures
 
 

@@ -21,21 +21,21 @@ LEAST_HISTORY = 4
 
 # Prior weight, share of the variance that lingers, its correlation from day to day, share that holds for a week.
 _HABITS = (
-    (0.30, 0.0, 0.0, 0.0),
-    (0.14, 1.0, 0.3, 0.0),
-    (0.12, 1.0, 0.5, 0.0),
-    (0.08, 1.0, 0.7, 0.0),
-    (0.03, 1.0, 0.85, 0.0),
-    (0.06, 0.4, 0.7, 0.0),
-    (0.02, 0.6, 0.9, 0.0),
-    (0.08, 0.0, 0.0, 0.15),
-    (0.06, 0.0, 0.0, 0.35),
-    (0.05, 0.4, 0.5, 0.3),
-    (0.04, 0.0, 0.0, 0.6),
-    (0.02, 0.0, 0.0, 0.9),
+    (0.500, 0.0, 0.0, 0.0),
+    (0.140, 1.0, 0.3, 0.0),
+    (0.100, 1.0, 0.5, 0.0),
+    (0.050, 1.0, 0.7, 0.0),
+    (0.015, 1.0, 0.85, 0.0),
+    (0.030, 0.4, 0.7, 0.0),
+    (0.005, 0.6, 0.9, 0.0),
+    (0.070, 0.0, 0.0, 0.15),
+    (0.040, 0.0, 0.0, 0.35),
+    (0.025, 0.4, 0.5, 0.3),
+    (0.020, 0.0, 0.0, 0.6),
+    (0.005, 0.0, 0.0, 0.9),
 )
 # Prior weight, and typical growth per week in daily standard deviations.
-_GROWTH = ((0.8, 0.0), (0.17, 0.5), (0.03, 5.0))
+_GROWTH = ((0.85, 0.0), (0.14, 0.4), (0.01, 3.0))
 _GROWTH_HORIZON = 14
 """Days into the period for which growth is ordinary. Growth kept up for a quarter is a move."""
 
@@ -144,7 +144,7 @@ def forecast_change(
     prior = _normalise(past.log_prior)
     if peers is not None:
         # One segment may have habits of its own, so its peers never rule any out.
-        prior = 0.97 * _normalise(past.log_prior + peers.log_likelihood) + 0.03 * prior
+        prior = 0.99 * _normalise(past.log_prior + peers.log_likelihood) + 0.01 * prior
         variance = (freedom * variance + peers.freedom * peers.variance) / (freedom + peers.freedom)
     weight = _normalise(np.log(prior) + log_likelihood * freedom / past.freedom)
 

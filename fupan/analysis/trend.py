@@ -14,7 +14,7 @@ from fupan.analysis.weekdays import ROUNDING, Pattern, divide, fit_pattern
 
 Verdict = Literal["moved", "steady", "unclear"]
 
-FALSE_ALARMS = 0.02
+FALSE_ALARMS = 0.023
 """The share of ordinary periods that may be called moved."""
 _BAND = 0.95
 _BLATANT = 0.3
@@ -88,14 +88,15 @@ def _sides(values: Floats, timeline: Timeline) -> Floats:
 
 
 def _margin(change: Change, observed: float, sign: int, *, skewed: bool) -> float:
-    """Growth and incidents in the baseline shift the margin, but never let a change within its noise count."""
+    """Growth and incidents in the baseline shift the margin, but never so far that next to no change counts."""
     forecast = change.forecast
-    reach = forecast.reach(FALSE_ALARMS, sign)
+    # A day or two cannot average away heavy tails, which the forecast does not know of.
+    reach = forecast.reach(FALSE_ALARMS if len(change.by_day) > 2 else FALSE_ALARMS / 2, sign)
     if skewed and sign > 0 and change.expected > 0:
         # What cannot fall below zero strays further up than down, the more so the nearer to zero it is.
         reach *= 1 + min(reach / (6 * change.expected), 1)
-    ordinary = observed - change.excess
-    return max(reach + sign * ordinary, forecast.noise)
+    baseline_bias = observed - change.surprise
+    return max(max(reach + sign * forecast.usual, 1.5 * forecast.noise) + sign * baseline_bias, forecast.noise / 2)
 
 
 def _hidden_by_baseline(change: Change, observed: float) -> bool:

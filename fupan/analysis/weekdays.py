@@ -40,12 +40,13 @@ class Pattern:
 
 
 def fit_pattern(past: Past, values: Floats, weight: Floats | None, size: Floats | None = None) -> Pattern:
-    """`weight` is a ratio's denominator. `size` is what a sum's noise grows with, if not the values themselves."""
-    scale = _scale_of_sum(past, values if size is None else size) if weight is None else _scale_of_ratio(past, weight)
+    """`weight` is a ratio's denominator. `size` is the measure itself, where `values` are its gap to something."""
+    size = values if size is None else size
+    scale = _scale_of_sum(past, size) if weight is None else _scale_of_ratio(past, weight)
     weight = np.ones_like(values) if weight is None else weight
     history, weights, scales = values[:, past.days], np.abs(weight[:, past.days]), scale[:, past.days]
     observed = scales > 0
-    rounding = ROUNDING * np.abs(values if size is None else size).max(axis=1, keepdims=True)
+    rounding = ROUNDING * np.abs(size).max(axis=1, keepdims=True)
 
     def depart(level: Floats) -> Floats:
         return divide(np.where(np.abs(values - level) > rounding, values - level, 0), scale)
@@ -56,7 +57,7 @@ def fit_pattern(past: Past, values: Floats, weight: Floats | None, size: Floats 
     first = depart(weekday_means(past, history, weights * ordinary))[:, past.days]
     unusual = observed & ~ordinary & (np.abs(first) > UNUSUAL * _deviation(past, first, ordinary)[:, None])
     # Where most days are empty, a day with something in it is no incident.
-    unusual &= (np.count_nonzero(history, axis=1) > observed.sum(axis=1) / 2)[:, None]
+    unusual &= (np.count_nonzero(size[:, past.days], axis=1) > observed.sum(axis=1) / 2)[:, None]
     incident = _rare(np.abs(first) * unusual)
 
     known = observed & ~incident

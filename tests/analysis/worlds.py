@@ -88,6 +88,8 @@ class World:
     tails: float = np.inf
     growth: float = 0.0  # per week
     incident: bool = False
+    uneven: float = 0.0  # how much the cities differ in their noise
+    city_growth: float = 0.0  # how much they differ in weekly growth
 
     @property
     def timeline(self):
@@ -127,6 +129,13 @@ class World:
         current, baseline = np.transpose(sides)
         return float(np.std(current - baseline)), float(baseline.mean())
 
+    def part_of_total(self, segment):
+        """By how much the total rises when the segment doubles."""
+        size, rate = (part[:, :7] for part in self._sizes())
+        amount = {"count": size, "rate": size * rate}.get(self.measure, 400 * size * rate)
+        share = amount[self.inside(segment)].sum() / amount.sum()
+        return share * self.noise_of({})[1]
+
     def but(self, **changes):
         return replace(self, **changes)
 
@@ -140,7 +149,9 @@ class World:
     def _noise(self, random):
         days = np.arange(self.history + self.period)
         city, channel = np.arange(self.cities * 6) // 6, np.arange(self.cities * 6) // 2 % 3
-        log = self.day_noise * self._series(random, 1) + self.segment_noise * self._series(random, self.cities)[city]
+        temper, pace = np.random.default_rng(1).normal(size=(2, self.cities, 1))
+        by_city = self.segment_noise * np.exp(self.uneven * temper) * self._series(random, self.cities)
+        log = self.day_noise * self._series(random, 1) + (by_city + self.city_growth * pace * days / 7)[city]
         log += self.segment_noise / 3 * self._series(random, 3)[channel]
         log += self.week_noise * random.normal(size=(self.cities, len(days) // 7 + 1))[city][:, days // 7]
         return np.exp(log + self.growth * days / 7)
