@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
-from fupan.analysis.localize_cells import group, read_cells
+from fupan.analysis.localize_cells import Cells, Mask, are_counts, read_cells
+from fupan.analysis.localize_ratio import contributions, mix_part, search_ratio, without_outcomes
+from fupan.analysis.localize_search import search
+from fupan.analysis.localize_segments import Segment, members, share_out, shortest
+from fupan.analysis.localize_significance import Finding
 
 Kind = Literal["volume", "rate", "mix", "new", "gone"]
 
@@ -18,10 +20,10 @@ class Cause:
     """A segment whose cells moved together."""
 
     segment: dict[str, list[Any]]  # the cross product of these values; empty when the change is broad-based
-    contribution: float  # in the metric's units; a cell counts for one cause only
-    amplification: float | None  # actual over expected, where that is positive
+    contribution: float  # in the metric's units; a cell counts for the smallest cause that holds it
+    amplification: float | None  # the segment's actual over its expected value, where that is positive
     kind: Kind
-    score: float  # log-likelihood gained, less the price of the search
+    score: float  # minus the log of its p-value, less the bar that a cause must pass
 
 
 def localize(
@@ -33,42 +35,70 @@ def localize(
     ordered: str | None = None,
     unnamed: Mapping[str, Collection[Hashable]] | None = None,
 ) -> list[Cause]:
-    """The causes of the gap between actual and expected, strongest first; none when the gap is noise.
+    """The causes of the gap between actual and expected, largest contribution first; none when the gap is noise.
 
     For a ratio, `actual` and `expected` are each a (numerator, denominator) pair of columns. The values of the
     `ordered` dimension, such as time, are named only as one unbroken stretch. The values that `unnamed` lists under
     a dimension, such as an "other" bucket, count as data and are never named.
     """
     cells = read_cells(frame, dimensions, actual, expected, ordered, unnamed or {})
-    now, before = cells.actual[0], cells.expected[0]
-    shares = now - before
-    if not len(now):
+    if not cells.is_ratio:
+        return _account(
+            cells, search(cells.dimensions, cells.actual[0], cells.expected[0], are_counts(cells.actual[0]))
+        )
+    if not cells.actual[1].sum() or not cells.expected[1].sum():
         return []
-    if cells.is_ratio:
-        rate = before.sum() / cells.expected[1].sum()
-        shares = (now - rate * cells.actual[1]) / cells.actual[1].sum()
-        shares -= (before - rate * cells.expected[1]) / cells.expected[1].sum()
-        before = cells.actual[1] * (before + rate) / (cells.expected[1] + 1)
-    size = np.maximum(abs(now), abs(before))
-    move = np.divide(now - before, size, out=np.zeros(len(now)), where=size > 0)
-    weight = size / (1 + size * max(np.median(abs(move)) * 1.5, 0.02) ** 2)
-    free = np.ones(len(now), bool)
-    causes: list[Cause] = []
-    for _ in range(5):
-        best, inside, segment = 0.0, free, {}
-        for chosen in (c for depth in range(4) for c in combinations(cells.dimensions, depth)):
-            key, bound = group(chosen, len(now))
-            total, pull = np.bincount(key, weight * free, bound), np.bincount(key, weight * move * free, bound)
-            gain = np.divide(pull**2, 2 * total, out=np.zeros(bound), where=total > 0) - 2 * np.log(bound) - 8
-            for dimension in chosen:
-                gain[key[~dimension.nameable[dimension.codes]]] = 0
-            if gain.max() > best:
-                best, inside = float(gain.max()), (key == gain.argmax()) & free
-                segment = {d.name: [d.values[d.codes[inside.argmax()]]] for d in chosen}
-        if not best:
-            break
-        lift = float(now[inside].sum() / before[inside].sum()) if before[inside].sum() else 0.0
-        kind: Kind = "rate" if cells.is_ratio else "volume"
-        causes.append(Cause(segment, float(shares[inside].sum()), lift if lift > 0 else None, kind, best))
-        free = free & ~inside
+    cells = without_outcomes(cells)
+    return _account(cells, search_ratio(cells))
+
+
+def _account(cells: Cells, findings: list[Finding]) -> list[Cause]:
+    parts = contributions(cells) if cells.is_ratio else cells.actual[0] - cells.expected[0]
+    causes = []
+    # A cause that cannot be named still claims its cells, so that they inflate no other.
+    for finding, own in zip(findings, share_out([finding.segment for finding in findings], cells), strict=True):
+        segment = _nameable(finding.segment, cells)
+        if segment is None:
+            continue
+        whole = members(segment, cells.dimensions, cells.count) if segment else own
+        if (own := own & whole).any():
+            contribution = float(parts[own].sum())
+            kind = _kind(cells, whole, float(parts[whole].sum()))
+            causes.append(
+                Cause(_spell(segment, cells), contribution, _amplification(cells, whole), kind, finding.score)
+            )
     return sorted(causes, key=lambda cause: -abs(cause.contribution))
+
+
+def _nameable(segment: Segment, cells: Cells) -> Segment | None:
+    """The shortest description, less the values that may not be named. None if that leaves nothing."""
+    kept = {
+        position: tuple(value for value in values if cells.dimensions[position].nameable[value])
+        for position, values in shortest(segment, cells.dimensions, cells.count).items()
+    }
+    return kept if all(kept.values()) else None
+
+
+def _spell(segment: Segment, cells: Cells) -> dict[str, list[Any]]:
+    chosen = ((cells.dimensions[position], codes) for position, codes in segment.items())
+    return {dimension.name: [dimension.values[code] for code in codes] for dimension, codes in chosen}
+
+
+def _amplification(cells: Cells, inside: Mask) -> float | None:
+    now, before = cells.actual[:, inside].sum(axis=1), cells.expected[:, inside].sum(axis=1)
+    if not (now.all() and before.all()):
+        return None
+    factors = now / before
+    factor = float(factors[0] / factors[1] if cells.is_ratio else factors[0])
+    return factor if factor > 0 else None
+
+
+def _kind(cells: Cells, inside: Mask, contribution: float) -> Kind:
+    if not cells.expected[-1, inside].any():
+        return "new"
+    if not cells.actual[-1, inside].any():
+        return "gone"
+    if not cells.is_ratio:
+        return "volume"
+    mix = mix_part(cells, inside)
+    return "mix" if abs(mix) > abs(contribution - mix) else "rate"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
 from fupan.errors import InputError, suggest
 
@@ -35,6 +36,10 @@ class Cells:
     dimensions: tuple[Dimension, ...]
     actual: Floats
     expected: Floats
+
+    @property
+    def count(self) -> int:
+        return int(self.actual.shape[1])
 
     @property
     def is_ratio(self) -> bool:
@@ -90,6 +95,10 @@ def split(key: Indices, bound: int, dimension: Dimension) -> tuple[Indices, int]
         return key, bound
     used, key = np.unique(key, return_inverse=True)
     return key, len(used)
+
+
+def are_counts(values: Floats) -> bool:
+    return bool((values == np.round(values)).all())
 
 
 def _names(columns: str | Sequence[str]) -> list[str]:
@@ -152,7 +161,7 @@ def _encode(column: "pd.Series[Any]", name: str, ordered: bool, unnamed: Collect
 
 
 def _factorize(column: "pd.Series[Any]") -> tuple[Indices, list[Any]]:
-    if column.dtype != object:
+    if column.dtype != object or infer_dtype(column) in ("string", "date", "empty"):
         codes, uniques = pd.factorize(column, sort=True)
         return codes, uniques.tolist()
     # True equals 1 and 1 equals 1.0, so without its type a value's spelling would depend on which row came first.

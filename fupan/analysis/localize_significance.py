@@ -1,0 +1,92 @@
+"""Whether a segment moved more than noise would, given how many segments were searched."""
+
+from dataclasses import dataclass
+from math import copysign, log, pi, prod, sqrt
+
+import numpy as np
+
+from fupan.analysis.localize_cells import Indices, group
+from fupan.analysis.localize_refine import fit_effect
+from fupan.analysis.localize_segments import Segment, price
+from fupan.analysis.localize_survey import Survey, peer_gaps, variance_between, winsorize
+
+FALSE_ALARMS = 0.02
+# The variance between segments is pooled over the dimensions, so it is known at least this well.
+LEAST_PEERS = 10
+SH = 0.35
+LG = 0
+
+
+@dataclass(frozen=True)
+class Finding:
+    segment: Segment
+    level: float  # the move that its cells share
+    score: float  # above zero, it is a cause
+
+
+def judge(rest: Survey, segment: Segment, cells: Indices) -> Finding:
+    """Test a segment's cells against the noise of the `rest`, which does not hold them."""
+    noise, effect = rest.noise, fit_effect(rest, cells)
+    # A segment that stood still while all else moved is an exception, not a cause. Nor is one that moved with the rest.
+    origin = min(noise.centre, 0.0, key=lambda level: abs(effect.level - level))
+    shift = effect.level - origin
+    # Many small cells can share a move that the segment's total does not show.
+    if (rest.moves.of_total(cells) - origin) * shift <= shift**2 / 4:
+        return Finding(segment, effect.level, -np.inf)
+    # A cell's size is its larger side, which overstates the sampling noise of a large move.
+    sampling = noise.sampling[cells] * (1 - SH * abs(effect.level))
+    slope = (shift / (_log_factor(effect.level) - _log_factor(origin))) ** 2
+    within = float(
+        1 / (1 / (sampling + max(effect.spread, noise.proportional) * slope ** (LG * (noise.cells < 2000)))).sum()
+    )
+    if origin:
+        within += float(1 / rest.weight.sum())
+    between, peers = _variance_of_peers(rest, segment) if len(cells) > 1 else (0.0, 0.0)
+    # Whole segments drift by factors, and ten times is much more than twice though the moves are 0.9 and 0.5.
+    between *= (shift / (_log_factor(effect.level) - _log_factor(origin))) ** 2
+    # Satterthwaite (1946), for the degrees of freedom of a sum of variances.
+    doubt = within**2 / min(noise.tail * len(cells), noise.freedom) + between**2 / max(peers, LEAST_PEERS)
+    evidence = surprise(shift**2 / (within + between), (within + between) ** 2 / doubt)
+    searched = price(segment, rest.dimensions, len(rest.free))
+    if len(cells) == 1:
+        searched = min(searched, log(4 * len(rest.free)))
+    return Finding(segment, effect.level, evidence - searched + log(FALSE_ALARMS))
+
+
+def judge_broad_move(survey: Survey) -> Finding:
+    """Test the move that the unexplained cells share. Both the typical cell and the total must show it."""
+    noise, cells = survey.noise, np.flatnonzero(survey.free)
+    if not len(cells) or (total := survey.moves.of_total(cells)) * noise.centre <= 0:
+        return Finding({}, noise.centre, -np.inf)
+    variance, share = noise.variance(cells), survey.moves.size[cells] / survey.moves.size[cells].sum()
+    drift = sum(between / len(d.values) for between, d in zip(survey.between, survey.dimensions, strict=True))
+    # Skewed noise parts the mean from the median by about half of its variance.
+    skew = noise.proportional / 2
+    z_squared = min(
+        noise.centre**2 / (1 / (1 / variance).sum() + drift),
+        total**2 / (variance @ share**2 + drift + skew**2),
+    )
+    evidence = surprise(float(z_squared), min(noise.freedom, noise.tail * len(cells)))
+    return Finding({}, noise.centre, evidence + log(FALSE_ALARMS))
+
+
+def surprise(z_squared: float, freedom: float) -> float:
+    """Minus the log of Student's two-sided p-value, by Mills' ratio, which does not underflow."""
+    spread = 1 + z_squared / freedom
+    return freedom / 2 * log(spread) + log(1 + pi / 2 * z_squared / spread) / 2
+
+
+def _log_factor(move: float) -> float:
+    """The log of actual over expected. Beyond twenty times it runs on straight, so that new and gone are finite."""
+    within = min(abs(move), 0.95)
+    return copysign(abs(move) - within - log(1 - within), move)
+
+
+def _variance_of_peers(rest: Survey, segment: Segment) -> tuple[float, float]:
+    """The variance of a calm segment like this one as a whole, and about how many peers it was read from."""
+    key, _ = group([rest.dimensions[position] for position in segment], len(rest.free))
+    gaps = peer_gaps(key, winsorize(rest.pull, rest.weight), rest.weight)
+    crossed = min(variance_between(gaps), rest.noise.proportional)
+    interaction = max(crossed - sum(rest.between[position] for position in segment), 0.0)
+    separate = sum(rest.between[position] / len(values) for position, values in segment.items())
+    return float(separate + interaction / prod(map(len, segment.values()))), sqrt(2 * len(gaps))

@@ -1,0 +1,85 @@
+"""The state of a search: the cells that are still unexplained, and the noise in them and between their segments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fupan.analysis.localize_cells import Dimension, Floats, Indices, Mask
+from fupan.analysis.localize_noise import SAMPLE, Moves, Noise, fit_noise, sample
+
+MOST_PEERS = 40
+PAIRS_TO_POOL = 9
+PAIRS_TO_STAND_ALONE = 21
+# However many cells a segment has, a move of a tenth of one cell's noise is not news.
+LEAST_BETWEEN = 0.1**2
+# Setting aside less than this share of the cells, and of their precision, leaves the noise as it was.
+SLIGHT = 0.03
+
+
+@dataclass(frozen=True)
+class Survey:
+    dimensions: Sequence[Dimension]
+    moves: Moves
+    free: Mask  # the cells that no cause has claimed
+    noise: Noise
+    weight: Floats  # a free cell's precision
+    pull: Floats  # that times its move from the centre, shortened to what would be as rare under normal noise
+    between: Floats  # by dimension, the variance between its values when nothing has happened
+
+    @classmethod
+    def of(cls, dimensions: Sequence[Dimension], moves: Moves, free: Mask, noise: Noise | None = None) -> "Survey":
+        noise = noise or fit_noise(moves, np.flatnonzero(free))
+        weight = free / noise.variance()
+        gap = moves.move - noise.centre
+        pull = np.copysign(np.sqrt(noise.tail * np.log1p(gap * gap * weight / noise.tail) * weight), gap)
+        mild = winsorize(pull, weight)
+        if noise.cells > SAMPLE:
+            # The centre was fitted to a sample, whose error a large segment would show up as a move.
+            error = float(mild.sum() / weight.sum())
+            noise, pull = replace(noise, centre=noise.centre + error), pull - error * weight
+        return cls(dimensions, moves, free, noise, weight, pull, _between(dimensions, mild, weight, noise))
+
+    def without(self, cells: Indices) -> "Survey":
+        free = self.free.copy()
+        free[cells] = False
+        fewer = np.count_nonzero(free) < (1 - SLIGHT) * self.noise.cells
+        if fewer or self.weight[cells].sum() > SLIGHT * self.weight.sum():
+            return Survey.of(self.dimensions, self.moves, free)
+        if len(cells) > SLIGHT / 10 * len(free):
+            return Survey.of(self.dimensions, self.moves, free, self.noise)
+        return replace(self, free=free, weight=self.weight * free, pull=self.pull * free)
+
+
+def winsorize(pull: Floats, weight: Floats) -> Floats:
+    limit = 3 * np.sqrt(weight)
+    return np.maximum(np.minimum(pull, limit), -limit)
+
+
+def peer_gaps(key: Indices, pull: Floats, weight: Floats) -> Floats:
+    """For each pair of the larger segments, the variance between segments at which their gap is a lower quartile."""
+    pulls, weights = np.bincount(key, pull), np.bincount(key, weight)
+    peers = np.flatnonzero(weights > 0)
+    if len(peers) > MOST_PEERS:
+        peers = peers[np.argpartition(-weights[peers], MOST_PEERS)[:MOST_PEERS]]
+    if len(peers) > 2:
+        peers = peers[weights[peers] >= np.sort(weights[peers])[-3] / 5]
+    level, variance = pulls[peers] / weights[peers], 1 / weights[peers]
+    excess = (2.2219 * (level[:, None] - level)) ** 2 - (variance[:, None] + variance) / 2
+    return np.asarray(excess[peers[:, None] < peers])
+
+
+def variance_between(gaps: Floats, fewest: int = PAIRS_TO_STAND_ALONE) -> float:
+    """Qn (Rousseeuw and Croux 1993) less the cells' own noise. It holds while half of the segments are causes."""
+    if len(gaps) < fewest:
+        return 0.0
+    return max(float(np.partition(gaps, len(gaps) // 4)[len(gaps) // 4]), 0.0)
+
+
+def _between(dimensions: Sequence[Dimension], pull: Floats, weight: Floats, noise: Noise) -> Floats:
+    gaps = [peer_gaps(dimension.codes, pull, weight) for dimension in dimensions]
+    # A dimension with few values cannot show its own noise, so the dimensions pool what they show.
+    shown = np.concatenate([[], *(pairs[sample(np.arange(len(pairs)), 30)] for pairs in gaps)])
+    least = max(variance_between(shown, PAIRS_TO_POOL), LEAST_BETWEEN * noise.proportional)
+    # A cell's noise includes its segment's, so anything more comes from causes that are yet to be found.
+    return np.array([min(max(variance_between(pairs), least), noise.proportional) for pairs in gaps])
