@@ -10,13 +10,13 @@ from scipy.special import stdtrit
 
 from fupan.analysis.effect_controls import DIGITS, Donors, find_shocks, prepare_donors
 from fupan.analysis.effect_input import FEWEST_TIMES_BEFORE, Mask, Trial, read_trial
-from fupan.analysis.effect_placebo import Contrast, Misses, contrast, weighted_mean
+from fupan.analysis.effect_placebo import LEVEL, Contrast, Misses, contrast, weighted_mean
 from fupan.analysis.panel import Floats, Ints
 from fupan.errors import InputError
 
 FEWEST_CONTROLS = 2
 MOST_PLACEBOS, MOST_PLACEBO_TWINS, LARGEST_GROUP = 100, 320, 8
-LEVEL, POWER = 0.95, 0.8
+POWER = 0.8
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,14 @@ from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import stdtrit
 
 from fupan.analysis.effect_controls import temper
 from fupan.analysis.panel import Floats, Ints
 from fupan.analysis.sdid import weigh_times
 
+LEVEL = 0.95
+FEWEST_FOR_TAIL = 20
 MOST_ERAS = 16
 TIME_RIDGE = 2.0
 WANDER = 2.0
@@ -60,13 +63,18 @@ def contrast(misses: Misses, overlap: Floats) -> Contrast:
     placebos, overlap = np.flatnonzero(usable) + 1, overlap[usable][:, usable]
     fit = partial(fit_level, eras, after, noise, prior)
     levels = [fit(row, placebos[shared == 0]) for row, shared in zip(placebos.tolist(), overlap, strict=True)]
+    in_space = (after[placebos] - levels) / noise[placebos]
     independent = len(placebos) ** 2 / (overlap**2).sum() if len(placebos) else 1.0
     # Controls are compared with each other, which uses up one of them.
-    sources = [((after[placebos] - levels) / noise[placebos], max(independent - 1, 0))]
+    sources = [(in_space, max(independent - 1, 0))]
     if (lacking := ENOUGH_FREEDOM - sources[0][1]) > 0:
         in_time, windows = run_earlier_windows(misses)
         sources.append((in_time, min(windows * independent, lacking)))
     spread, freedom = combine([source for source in sources if source[1]])
+    if independent >= FEWEST_FOR_TAIL:
+        # Real panels have heavier tails than Student's t, so the interval must also hold its share of the placebos.
+        tail = np.quantile(np.abs(in_space), LEVEL, method="median_unbiased")
+        spread = max(spread, float(tail / stdtrit(freedom, (1 + LEVEL) / 2)))
     return Contrast(fit(0, placebos), float(noise[0] * spread), freedom)
 
 
