@@ -10,8 +10,8 @@ import numpy as np
 from fupan.analysis.causes_blatant import find_blatant
 from fupan.analysis.causes_mix import largest_mix, sides_of, split_change, volume_ledger
 from fupan.analysis.causes_outcomes import find_outcomes
-from fupan.analysis.causes_search import Finding, Scope, search_segments
-from fupan.analysis.change import GREATEST_STRENGTH
+from fupan.analysis.causes_refine import Finding, Scope
+from fupan.analysis.causes_search import search_segments
 from fupan.analysis.noise import Past, study_past
 from fupan.analysis.panel import Daily, Panel, Timeline
 from fupan.analysis.segments import Ledger, Segment, read_dimensions
@@ -140,13 +140,12 @@ def _broad_cause(past: Past | None, ledger: Ledger, trend: Trend, change: float,
         if not abs(left) >= _MATERIAL * abs(change):
             return None
         # The total's move needs no second proof where these cells hold most of it.
-        if rest.verdict == "moved" or left / change < 1 - _MATERIAL:
-            trend, change = rest, left
+        holds_most = not trend.masked and left * change >= (1 - _MATERIAL) * change**2
+        trend = trend if holds_most and rest.verdict != "moved" else rest
     if trend.first is None or trend.last is None:
         return None
-    tested = trend.noise is not None
-    strength = min(abs(change) / trend.noise, GREATEST_STRENGTH) if trend.noise else GREATEST_STRENGTH * tested
-    return Cause({}, trend.first, trend.last, "rate" if ledger.is_ratio else "volume", strength, tested)
+    kind: Kind = "rate" if ledger.is_ratio else "volume"
+    return Cause({}, trend.first, trend.last, kind, trend.strength or 0.0, tested=trend.strength is not None)
 
 
 def _daily(ledger: Ledger, cells: Flags) -> Daily:

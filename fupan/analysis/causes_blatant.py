@@ -51,7 +51,7 @@ def _largest_changes(ledger: Ledger) -> list[Segment]:
 
 def _is_blatant(ledger: Ledger, segment: Segment, inside: Flags, outside: Flags, *, proposed: bool) -> bool:
     own, rest = sides_of(ledger, inside)[:1], sides_of(ledger, outside)[:1]
-    (actual, expected), rows = _amounts(ledger, own, rest), float(own.exposure.max())
+    (actual, expected), rows = _amounts(ledger, own, rest), float(np.abs(own.exposure).max())
     change, size = abs(actual - expected), max(abs(actual), abs(expected))
     if not change or change < (_PROPOSED if proposed else _UNPROPOSED) * size:
         return False

@@ -1,5 +1,6 @@
 """Where candidate segments come from: `localize`, and a screen for those that only their own past shows up."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb, log
@@ -30,14 +31,15 @@ class Lead:
     """Log odds, were days independent; so a lead that scores below zero is not worth testing."""
 
 
-def propose(ledger: Ledger, stretch: slice) -> list[Segment]:
-    """What `localize` finds in the stretch against its baseline."""
+def propose(ledger: Ledger, stretch: slice, among: Iterable[str] | None = None) -> list[Segment]:
+    """What `localize` finds in the stretch against its baseline, among all dimensions or the given ones."""
     sides = ledger.sides(stretch)
     present = sides.exposure.any(axis=1) | sides.amount.any(axis=1)
-    if not present.any() or not ledger.dimensions:
+    undefined = ledger.is_ratio and not sides.exposure.sum(axis=0).all()
+    if undefined or not present.any() or not ledger.dimensions:
         return []
     # Codes stand in for values and positions for names, so that no name clashes and no value changes its type.
-    names = {f"d{position}": name for position, name in enumerate(ledger.dimensions)}
+    names = {f"d{position}": name for position, name in enumerate(among or ledger.dimensions)}
     dimensions = {alias: ledger.dimensions[name] for alias, name in names.items()}
     frame = pd.DataFrame(
         {alias: pd.Categorical.from_codes(d.codes[present], pd.RangeIndex(d.size)) for alias, d in dimensions.items()}
@@ -77,34 +79,7 @@ def screen(past: Past, ledger: Ledger, free: Flags) -> list[Lead]:
         groupings += combinations(ledger.dimensions, 3) if len(ledger.dimensions) <= 4 else []
     whole = ledger.by_day(free)
     leads = (_best_group(past, ledger, names, free, whole) for names in groupings)
-    return sorted((lead for lead in leads if lead and lead.score > 0), key=lambda lead: -lead.score)
-
-
-def noisier_than_history(past: Past, ledger: Ledger, free: Flags) -> bool:
-    """Whether cells all over are far outside their past noise, as when the history is a smooth plan or forecast.
-
-    Then every segment differs from its past, and only a comparison across cells can tell causes from noise.
-    """
-    active = np.flatnonzero(free & ledger.sides(slice(None)).amount.any(axis=1))
-    if len(active) < (8 if free.all() else 3):
-        return False
-    sample = active[:: len(active) // 200 + 1]
-    row = np.full(len(free), -1)
-    row[sample] = np.arange(len(sample))
-    table = ledger.tabulate(row, len(sample))
-    pattern = fit_relative(past, table, ledger.by_day(free) - table, ratio=ledger.is_ratio)
-    # A cell that is seldom there has no noise on record, which is no sign of a smooth history.
-    regular = np.count_nonzero(table.exposure[:, past.days], axis=1) >= 0.7 * len(past.days)
-    if regular.sum() < max(len(sample) / 4, 3):
-        return False
-    gaps, deviations = (part[regular] for part in daily_gaps(past, pattern))
-    level = np.abs(fit_table(past, table[regular], ratio=ledger.is_ratio).level[:, past.timeline.period])
-    # A cause that is still among these cells shifts all the others alike.
-    gaps = gaps - level * np.median(divide(gaps, level), axis=0)
-    slack = 1.3 + 3 / np.sqrt(len(gaps))
-    by_day = np.abs(gaps) > slack * 0.75 * deviations + pattern.rounding[regular, None]
-    in_all = np.abs(gaps.sum(axis=1)) > 3.5 * np.linalg.norm(deviations, axis=1) + pattern.rounding[regular]
-    return bool(by_day.mean() > 0.5 or in_all.mean() > 0.3)
+    return sorted((lead for lead in leads if lead), key=lambda lead: -lead.score)
 
 
 def shortlist_groups(ledger: Ledger, names: tuple[str, ...], cells: Flags, stretch: slice) -> Ints:

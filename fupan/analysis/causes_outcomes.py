@@ -5,7 +5,7 @@ import numpy as np
 from fupan.analysis.causes_peers import fit_table
 from fupan.analysis.noise import Past
 from fupan.analysis.segments import Ledger, Table
-from fupan.analysis.weekdays import count_runs, divide
+from fupan.analysis.weekdays import divide, run_peaks
 
 _LEAST_ROWS = 10
 
@@ -53,7 +53,7 @@ def _relabels_rows(past: Past, ledger: Ledger, name: str) -> bool:
     pattern = fit_table(past, Table.stack(ledger.groups_by_day((name,), np.array([label])), ledger.total), ratio=False)
     own, total = (pattern.departures * pattern.scale)[:, past.days]
     surges = pattern.unusual[0] & (own > 0)
-    if count_runs(surges) < 2:
+    if len(run_peaks(own * surges)) < 2:
         return False
     surge, trace = own[surges].sum(), total[surges].sum()
     return bool(trace < surge / 2 and surge > 2 * np.median(np.abs(total)) * np.sqrt(surges.sum()))

@@ -11,11 +11,11 @@ import numpy as np
 from fupan.analysis.noise import Past, Peers
 from fupan.analysis.panel import Floats
 from fupan.analysis.segments import Ledger, Table
-from fupan.analysis.weekdays import UNUSUAL, Pattern, count_runs, divide, fit_pattern, weekday_means
+from fupan.analysis.weekdays import UNUSUAL, Pattern, divide, fit_pattern, run_peaks, weekday_means
 
 _PEERS = 30
 _MOST_FREEDOM = 300
-_TAIL_INDEX = 3.5
+_THIN_TAIL = 6
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,13 @@ class PeerGroup:
     """Daily variance over daily amount: one for counts of independent events, zero for noise-free data."""
     freak_rate: float
     """How often a day lies beyond `UNUSUAL` deviations, leaving aside one earlier incident."""
+    tail_index: float
 
     def freak_chance(self, deviations: float) -> float:
-        return self.freak_rate * float((UNUSUAL / max(deviations, 3)) ** _TAIL_INDEX)
+        return self.freak_rate * float((UNUSUAL / max(deviations, 3)) ** self.tail_index)
 
 
-NO_PEERS = PeerGroup(None, 0.0, 0.0)
+NO_PEERS = PeerGroup(None, 0.0, 0.0, _THIN_TAIL)
 
 
 def fit_table(past: Past, table: Table, *, ratio: bool) -> Pattern:
@@ -77,11 +78,15 @@ def find_peers(past: Past, ledger: Ledger, names: tuple[str, ...], own: int, siz
     factor = amount_per_residual(past, pattern)
     dispersions = np.sort((pattern.deviation * factor) ** 2 / sizes[groups])
     dispersion = float(dispersions[: len(groups) - len(groups) // 10].mean())
+    return PeerGroup(_pool(past, pattern, factor, sizes[groups] / size), dispersion, *_fit_tail(past, pattern))
 
-    freaks = pattern.unusual.sum(axis=0) > 0
-    runs = count_runs(freaks)
-    freak_rate = max(runs - 1, 0.05) / pattern.unusual.size
-    return PeerGroup(_pool(past, pattern, factor, sizes[groups] / size), dispersion, freak_rate)
+
+def _fit_tail(past: Past, pattern: Pattern) -> tuple[float, float]:
+    """The rate of freak days and Hill's estimate of their power law, without the worst, which may be an incident."""
+    sizes = (divide(np.abs(pattern.departures[:, past.days]), pattern.deviation[:, None]) * pattern.unusual).max(axis=0)
+    freaks = np.maximum(np.sort(run_peaks(sizes))[:-1], UNUSUAL)
+    index = (len(freaks) + 1) / (np.log(freaks / UNUSUAL).sum() + 1 / _THIN_TAIL)
+    return max(len(freaks), 0.1) / pattern.unusual.size, max(float(index), 3.0)
 
 
 def _pool(past: Past, pattern: Pattern, factor: Floats, relative_size: Floats) -> Peers | None:

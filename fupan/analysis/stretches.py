@@ -44,7 +44,7 @@ def find_stretch(gaps: Floats, deviations: Floats, sign: float) -> slice:
     misfit = max((scores @ scores - explained.max()) / max(len(scores) - 1, 1), 1)
     best = int(np.argmax(explained / (2 * misfit) + np.log(prior)))
     start, end = int(first[best]), int(stop[best])
-    clearly_in = scores > max(3, 0.15 * scores[start:end].mean())
+    clearly_in = scores > max(4, 0.2 * scores[start:end].mean())
     while start > 0 and clearly_in[start - 1]:
         start -= 1
     while end < len(scores) and clearly_in[end]:

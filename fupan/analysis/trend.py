@@ -36,6 +36,10 @@ class Trend:
     last: int | None
     unusual: Ints
     """The history days that were themselves outliers."""
+    strength: float | None = None
+    """How many standard errors the period lies from an ordinary one."""
+    masked: bool = False
+    """The period moved against ordinary days, but incidents in the baseline cancel that out. There is no margin."""
 
 
 def judge_trend(daily: Daily, timeline: Timeline) -> Trend:
@@ -55,8 +59,9 @@ def judge_against(past: Past | None, daily: Daily, timeline: Timeline) -> Trend:
     sign = 1 if current >= baseline else -1
     margin = _margin(change, current - baseline, sign, skewed=bool((daily.numerator >= 0).all()))
     verdict: Verdict = "moved" if abs(current - baseline) > margin else "steady"
-    if verdict == "steady" and _hidden_by_baseline(change, current - baseline):
-        verdict = "unclear"
+    masked = verdict == "steady" and _hidden_by_baseline(change, current - baseline)
+    if masked:
+        verdict, sign = "moved", 1 if change.excess > 0 else -1
     if verdict == "steady" and not past.enough:
         verdict = _verdict_by_size(daily, timeline)
 
@@ -66,7 +71,10 @@ def judge_against(past: Past | None, daily: Daily, timeline: Timeline) -> Trend:
         shape, first, last = _locate(gaps[0], deviations[0], sign, timeline)
     low, high = _band(past, pattern, daily)
     noise = change.forecast.noise if pattern.deviation[0] else 0.0
-    return Trend(verdict, noise, margin, low, high, shape, first, last, past.days[pattern.unusual[0]])
+    unusual = past.days[pattern.unusual[0]]
+    return Trend(
+        verdict, noise, None if masked else margin, low, high, shape, first, last, unusual, change.strength, masked
+    )
 
 
 def fit_daily(past: Past, daily: Daily) -> Pattern:
@@ -101,7 +109,7 @@ def _margin(change: Change, observed: float, sign: int, *, skewed: bool) -> floa
 
 def _hidden_by_baseline(change: Change, observed: float) -> bool:
     """The period is far from ordinary, but so is the baseline, and the two cancel."""
-    return change.chance < FALSE_ALARMS / 4 and abs(change.surprise - observed) > change.forecast.noise
+    return change.chance < FALSE_ALARMS / 2 and abs(change.surprise - observed) > change.forecast.noise
 
 
 def _band(past: Past, pattern: Pattern, daily: Daily) -> tuple[Floats, Floats]:

@@ -76,8 +76,9 @@ def divide(numerator: Floats, denominator: Floats) -> Floats:
     return np.divide(numerator, denominator, out=result, where=denominator != 0)
 
 
-def count_runs(days: Flags) -> int:
-    return int((np.diff(days.astype(np.int8), prepend=0) == 1).sum())
+def run_peaks(sizes: Floats) -> Floats:
+    """The largest value in each unbroken run of positive ones."""
+    return np.maximum.reduceat(sizes, np.flatnonzero(np.diff((sizes > 0).astype(np.int8), prepend=0) == 1))
 
 
 def _scale_of_sum(past: Past, values: Floats) -> Floats:
@@ -140,6 +141,6 @@ def _rare(sizes: Floats) -> Flags:
     allowed = 1 + max(sizes.shape[1] // 28, 1)
     starts = np.diff(incident.astype(np.int8), prepend=0, axis=1) == 1
     for row in np.flatnonzero(starts.sum(axis=1) > allowed):
-        peaks = np.sort(np.maximum.reduceat(sizes[row], np.flatnonzero(starts[row])))
+        peaks = np.sort(run_peaks(sizes[row]))
         incident[row] = sizes[row] > 2.5 * peaks[-allowed - 1]
     return incident

@@ -126,7 +126,7 @@ def test_offsetting_causes_under_a_steady_total(history):
 )
 @pytest.mark.parametrize("measure", ["count", "rate"])
 def test_planted_segment_and_days(segment, measure):
-    world = World(measure=measure, volume=3000)
+    world = World(measure=measure, volume=10_000)
     (cause,) = find_causes(world.panel(3, segment, -0.6, slice(2, 5)), WEEK).causes
     assert (cause.segment, cause.first, cause.last, cause.tested) == (segment, 30, 32, True)
 

@@ -89,6 +89,14 @@ def test_an_earlier_incident_is_listed_and_neither_moves_nor_blinds():
     assert judge_trend(series(values), WEEK).verdict == "moved"
 
 
+def test_a_move_that_an_incident_in_the_baseline_cancels_is_still_called():
+    values = ordinary()
+    values[16] += 4 * 0.15 * values[28:].sum()
+    values[28:] *= 1.14
+    trend = judge_trend(series(values), WEEK)
+    assert (trend.verdict, trend.masked, trend.margin, trend.shape) == ("moved", True, None, "step")
+
+
 def test_an_incident_in_a_baseline_of_one_week_is_a_move():
     values = ordinary()
     values[23:25] *= 3
