@@ -12,6 +12,10 @@ class FupanError(Exception):
     exit_status = 1
 
 
+class Refusal(FupanError):
+    """The request is well formed, but no right answer can be given within the data and the limits."""
+
+
 class InputError(FupanError, ValueError):
     """A setting, name, period or file is wrong."""
 

@@ -1,0 +1,134 @@
+"""What a retrospective is about. It is confirmed once and frozen, so no later step can drift out of scope."""
+
+from collections.abc import Collection, Iterable
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, ValidationError
+
+from fupan.claims import Frozen
+from fupan.errors import InputError
+from fupan.periods import DAY, Span, midnight
+from fupan.settings import Campaign, Days, Language, Names, Segment, Settings, Text
+from fupan.workspace import Workspace
+
+BaselineKind = Literal["weekdays", "previous", "last-year", "given"]
+
+
+class Request(Frozen):
+    """What the user asked for, as written."""
+
+    metrics: Names = []
+    period: Text | None = None
+    baseline: Text | None = None
+    where: Names = []
+    campaign: str | None = None
+    language: Language | None = None
+
+    @classmethod
+    def of(cls, **options: object) -> Self:
+        try:
+            return cls.model_validate({name: value for name, value in options.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{problem['loc'][0]}: {problem['msg']}, as on the command line.") from None
+
+
+class Occasion(Frozen):
+    """Days that are not ordinary."""
+
+    kind: Literal["holiday", "workday", "event", "no_data"]
+    name: str = ""
+    period: Days
+    scope: Segment = {}
+
+
+def touching(occasions: Iterable[Occasion], days: Collection[date]) -> list[Occasion]:
+    return [occasion for occasion in occasions if any(day in occasion.period for day in days)]
+
+
+class Windows(Frozen):
+    period: Days
+    """As it was asked for."""
+    baseline: BaselineKind
+    like: dict[date, tuple[date, ...]]
+    """Each day under review, with the baseline days that stand for it. Days that are not loaded yet are absent."""
+    earlier: tuple[Days, ...]
+    """Windows as long as the period, for figures that neither add nor pool."""
+    history: tuple[date, ...]
+    left_out: tuple[Occasion, ...] = ()
+    cutoff: time | None = None
+    cut_days: tuple[date, ...] = ()
+    """When the last day is loaded only up to `cutoff`, the days that are compared with it end there too."""
+
+    @property
+    def days(self) -> tuple[date, ...]:
+        return tuple(self.like)
+
+    @property
+    def baseline_days(self) -> tuple[date, ...]:
+        return tuple(sorted({day for days in self.like.values() for day in days}))
+
+    @property
+    def partial(self) -> bool:
+        return self.cutoff is not None or len(self.like) < len(self.period)
+
+    @property
+    def end(self) -> datetime:
+        return self.spans(self.days)[-1][1]
+
+    def spans(self, days: Iterable[date]) -> list[Span]:
+        found: list[Span] = []
+        for day in sorted(set(days)):
+            start = found.pop()[0] if found and found[-1][1] == midnight(day) else midnight(day)
+            cut = self.cutoff is not None and day in self.cut_days
+            found.append((start, datetime.combine(day, self.cutoff) if self.cutoff and cut else midnight(day + DAY)))
+        return found
+
+
+class Loading(Frozen):
+    """How far a table is loaded, seen from the period. Times are local."""
+
+    table: str
+    through: datetime
+    """At most the period's end."""
+    first_day: date | None
+    rows: dict[date, int]
+    busy_days: tuple[date, ...]
+    """The days that normally have rows. An empty one is a gap; any other empty day is a zero."""
+    busy_hours: dict[datetime, int]
+    """The period's hours that normally have rows, and how many they have."""
+    hourly: bool
+    """Whether rows have a time of day."""
+
+
+class Brief(Frozen):
+    run: str
+    created_at: datetime
+    version: str
+    metrics: list[str]
+    scope: Segment
+    windows: Windows
+    campaign_name: str | None = None
+    occasions: tuple[Occasion, ...]
+    """Holidays and events in the period or its baseline."""
+    loadings: dict[str, Loading]
+    settings: Settings
+    """The definitions as they stood, so that a replay computes the same thing."""
+    root: Path = Field(Path(), exclude=True)
+    replay: bool = Field(False, exclude=True)
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.root, self.settings)
+
+    @property
+    def campaign(self) -> Campaign | None:
+        return self.settings.campaigns[self.campaign_name] if self.campaign_name else None
+
+    def occasions_in(self, days: Collection[date]) -> list[Occasion]:
+        return touching(self.occasions, days)
+
+    def aware(self, local: datetime) -> datetime:
+        return local.replace(tzinfo=self.settings.zone)

@@ -1,0 +1,299 @@
+"""What a retrospective found: frozen, serialisable and free of wording. Each step fills one section."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from fupan.brief import Brief, Occasion
+from fupan.claims import Claim, Frozen, Number
+from fupan.settings import Segment, Value
+
+Status = Literal["running", "failed", "draft", "blocked", "approved", "rejected"]
+Verdict = Literal["moved", "steady", "unclear"]
+Outcome = Literal["passed", "warning", "blocked", "not_checked"]
+CheckKind = Literal[
+    "has_data",
+    "has_baseline",
+    "loaded",
+    "freshness",
+    "buckets",
+    "nulls",
+    "key",
+    "range",
+    "formula",
+    "sums",
+    "reference",
+]
+
+
+class Check(Frozen):
+    kind: CheckKind
+    outcome: Outcome
+    subject: str
+    """A table, a column or a metric."""
+    detail: str = ""
+    part: str = ""
+    figures: dict[str, Claim] = {}
+
+
+class ReconciledDay(Frozen):
+    day: date
+    part: Literal["value", "numerator", "denominator"]
+    ours: Claim
+    theirs: Claim
+    gap: Claim
+    matches: bool
+
+
+class Reconciliation(Frozen):
+    source: str
+    days: list[ReconciledDay] = []
+    not_checked: list[date] = []
+    fetched_again: bool = False
+
+
+class Checks(Frozen):
+    results: list[Check]
+    reconciliations: dict[str, Reconciliation] = {}
+
+
+class Sides(Frozen):
+    current: Claim
+    baseline: Claim
+
+
+class Point(Frozen):
+    day: date
+    value: Claim
+    expected: Number = None
+    low: Number = None
+    high: Number = None
+
+
+class Alternative(Frozen):
+    """The comparison again, without the baseline's unusual days."""
+
+    days: list[date]
+    baseline: Claim
+    change: Claim
+    survives: bool
+
+
+class Trend(Sides):
+    change: Claim
+    growth: Claim
+    margin: Claim
+    verdict: Verdict
+    shape: Literal["spike", "step", "drift"] | None
+    start: datetime | None
+    end: datetime | None
+    points: list[Point]
+    parts: dict[str, Sides] = {}
+    """A ratio's numerator and denominator."""
+    coverage: dict[str, Sides] = {}
+    """For each column that is averaged or ranked, the share of rows that have a value, where some lack one."""
+    alternative: Alternative | None = None
+
+
+class Factor(Frozen):
+    name: str
+    kind: Literal["metric", "term", "rate", "mix", "new", "gone", "residual"]
+    contribution: Claim
+    sides: Sides | None = None
+    dimension: str | None = None
+    factors: list["Factor"] = []
+
+
+class Row(Sides):
+    """One day or one value of a dimension, within its level."""
+
+    value: Value
+    others: bool = False
+    chosen: bool = False
+    state: Literal["new", "gone"] | None = None
+    contribution: Claim
+    share_of_change: Claim
+    share_of_volume: Claim
+    amplification: Claim
+
+
+class Level(Frozen):
+    dimension: str | None
+    """None for the split by day."""
+    within: Segment = {}
+    rows: list[Row]
+    overlap: Claim | None = None
+    """What the rows' contributions leave over, for a figure that does not add up."""
+
+    @property
+    def broad(self) -> bool:
+        return not any(row.chosen for row in self.rows)
+
+
+class CounterExample(Frozen):
+    day: date
+    signal: Claim
+    outcome: Claim
+
+
+class Evidence(Frozen):
+    metric: str
+    stance: Literal["supports", "contradicts", "unrelated"]
+    reason: str
+    matched: Segment
+    """The part of the cause's segment that the evidence can be matched on."""
+    during: Claim
+    usual: Claim
+    elsewhere: Claim
+    correlation: Claim
+    precedent: bool | None
+    counter_examples: list[CounterExample] = []
+    same_as: str | None = None
+    """An earlier signal that this one is correlated with. They count once."""
+
+
+class Cause(Sides):
+    segment: Segment
+    start: datetime
+    end: datetime
+    kind: str
+    contribution: Claim
+    share_of_change: Claim
+    share_of_volume: Claim
+    amplification: Claim
+    strength: Number
+    tested: bool
+    path: list[Level] = []
+    occasions: list[Occasion] = []
+    confidence: Literal["high", "medium", "low"] = "low"
+    evidence: list[Evidence] = []
+
+    @property
+    def incident(self) -> tuple[Segment, date, date]:
+        """The same for one incident seen in several metrics."""
+        return self.segment, self.start.date(), self.end.date()
+
+
+class HeatRow(Frozen):
+    value: Value
+    others: bool
+    cells: list[Claim]
+
+
+class Heat(Frozen):
+    """Contributions by time and segment."""
+
+    dimension: str
+    times: list[str]
+    rows: list[HeatRow]
+
+
+class Bubble(Frozen):
+    value: Value
+    latitude: float
+    longitude: float
+    contribution: Claim
+    share_of_volume: Claim
+
+
+class Attribution(Frozen):
+    causes: list[Cause]
+    remainder: Claim
+    days: Level
+    overview: list[Level] = []
+    """The first levels, where there is no cause to follow."""
+    heat: Heat | None = None
+    map_dimension: str | None = None
+    bubbles: list[Bubble] = []
+    calm: list[str] = []
+    """Dimensions that were searched, and in which nothing stands out."""
+    effects: list[str] = []
+    """Dimensions that follow from the outcome, and so cannot explain it."""
+    coarse: bool = False
+
+    @property
+    def ruled_out(self) -> list[str]:
+        """The signals that had data, and bear on none of the causes."""
+        every = [evidence for cause in self.causes for evidence in cause.evidence if evidence.reason != "no_data"]
+        related = {evidence.metric for evidence in every if evidence.stance != "unrelated"}
+        return list(dict.fromkeys(evidence.metric for evidence in every if evidence.metric not in related))
+
+
+class EffectPoint(Frozen):
+    day: date
+    actual: Claim
+    counterfactual: Claim
+
+
+class Disturbance(Frozen):
+    """Something else that hit part of the campaign, and is kept out of its effect."""
+
+    segment: Segment
+    start: datetime
+    end: datetime
+    because: list[str]
+
+
+class Effect(Frozen):
+    lift: Claim
+    low: Claim
+    high: Claim
+    detectable: Claim
+    fit: Claim
+    method: Literal["controls", "history"]
+    controls: list[str]
+    extra: Claim | None = None
+    cost_per_extra: Claim | None = None
+    points: list[EffectPoint]
+    gaps: dict[str, list[str]] = {}
+    """Each rule for missing values, with the units and days that it was applied to."""
+
+    @property
+    def conclusive(self) -> bool:
+        return float(self.low) > 0 or float(self.high) < 0
+
+
+class Effects(Frozen):
+    metrics: dict[str, Effect] = {}
+    unmeasured: dict[str, str] = {}
+    """Metrics whose effect cannot be estimated, with the reason."""
+    disturbances: list[Disturbance] = []
+
+
+class Advice(Frozen):
+    horizon: Literal["short", "long"]
+    action: str
+    metric: str | None = None
+    cause: int | None = None
+    """The finding behind it: an index into the metric's causes."""
+
+
+class Findings(Frozen):
+    """A section that is None belongs to a step that has not finished."""
+
+    status: Status = "running"
+    error: str | None = None
+    brief: Brief
+    checks: Checks | None = None
+    trends: dict[str, Trend] | None = None
+    factors: dict[str, list[Factor]] | None = None
+    attributions: dict[str, Attribution] | None = None
+    effects: Effects | None = None
+    advice: list[Advice] | None = None
+
+    def checks_with(self, outcome: Outcome) -> list[Check]:
+        return [check for check in self.checks.results if check.outcome == outcome] if self.checks else []
+
+    def is_good(self, metric: str, change: float) -> bool | None:
+        """None where the dictionary gives no good direction, or nothing changed."""
+        better = self.brief.settings.metrics[metric].better
+        return (change > 0) == (better == "higher") if better and abs(change) > 0 else None
+
+    def is_campaign(self, cause: Cause) -> bool:
+        """Whether the cause lies where the campaign ran, for most of the time that it ran."""
+        campaign = self.brief.campaign
+        if campaign is None or (cause.end - cause.start).days <= len(self.brief.windows.days) / 2:
+            return False
+        return all(
+            name in cause.segment and set(cause.segment[name]) <= set(values)
+            for name, values in campaign.treated.items()
+        )

@@ -1,0 +1,131 @@
+"""Step 5: the causes with their exact figures, and the drill-down that shows them."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+import numpy as np
+
+from fupan import claims
+from fupan.brief import Occasion
+from fupan.claims import Claim
+from fupan.findings import Attribution, Cause, Trend
+from fupan.investigation.comparison import Comparison
+from fupan.investigation.cube import Cells
+from fupan.investigation.drill import Drill
+from fupan.investigation.pictures import bubbles, heat
+from fupan.investigation.reading import Reading
+from fupan.investigation.search import Lead, search
+from fupan.semantic import terms
+
+MOST_PATHS = 3
+STANDS_OUT = 1.25
+"""How much more than the whole a segment's quantile must move to be a cause."""
+
+
+def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Trend) -> Attribution:
+    leads, effects = search(comparison, reading, cells)
+    leads = [lead for lead in leads if _holds(comparison, reading, trend, lead)]
+    if trend.verdict == "moved" and not leads:
+        stretch = [day for day in comparison.brief.windows.days if _covers(trend, day)]
+        leads = [Lead({}, tuple(stretch), "rate" if reading.measure.pools else "volume")]
+
+    drill = Drill(comparison, reading, cells, trend, effects)
+    causes = [_measure(drill, lead, leads[:index]) for index, lead in enumerate(leads)]
+    ranked = sorted(zip(causes, leads, strict=True), key=lambda pair: -abs(pair[0].contribution.value or 0))
+    causes = [
+        cause.model_copy(update={"path": drill.path(lead)}) if rank < MOST_PATHS else cause
+        for rank, (cause, lead) in enumerate(ranked)
+    ]
+    first = ranked[0][1] if ranked else Lead({}, comparison.brief.windows.days, "")
+    named = {name for lead in leads for name in lead.segment} | {
+        level.dimension for c in causes for level in c.path if not level.broad
+    }
+    parts = {f"cause {rank}": cause.contribution for rank, cause in enumerate(causes, 1)}
+    left = float(trend.change) - sum(claim.value or 0 for claim in parts.values())
+    map_dimension, mapped = bubbles(drill, first)
+    return Attribution(
+        causes=causes,
+        remainder=Claim.derive(left, "change", "remainder", trend.change.unit, change=trend.change, **parts),
+        days=drill.by_day(first.days if causes else ()),
+        overview=[] if causes else drill.path(first),
+        heat=heat(drill, first),
+        map_dimension=map_dimension,
+        bubbles=mapped,
+        calm=[name for name in cells.dimensions if name not in named and name not in effects],
+        effects=effects,
+        coarse=cells.coarse,
+    )
+
+
+def _covers(trend: Trend, day: date) -> bool:
+    return not (trend.start and trend.end) or trend.start.date() <= day <= (trend.end - timedelta(seconds=1)).date()
+
+
+def _holds(comparison: Comparison, reading: Reading, trend: Trend, lead: Lead) -> bool:
+    """The search sees stand-ins for quantiles, distinct counts and formulas. The metric itself has the last word."""
+    measure = reading.measure
+    if not lead.segment or lead.kind == "record":
+        return trend.verdict == "moved"
+    if lead.kind in ("new", "gone", "mix") or (measure.adds and measure.shape != "derived"):
+        return True
+    figures = comparison.figures(reading.parts.values(), days=lead.days, where=lead.where)
+    sides = comparison.sides(measure, figures)
+    if np.isclose(float(sides.current), float(sides.baseline), rtol=1e-9, atol=0):
+        return False
+    if measure.shape == "quantile":
+        own, whole = float(claims.growth(sides.current, sides.baseline)), float(trend.growth)
+        return trend.verdict != "moved" or not 0 <= own / whole <= STANDS_OUT if whole else True
+    return measure.shape != "derived" or not abs(reading.contributions(figures)[0]) < float(trend.margin) / 2
+
+
+def _measure(drill: Drill, lead: Lead, stronger: Sequence[Lead]) -> Cause:
+    comparison, reading, brief = drill.comparison, drill.reading, drill.comparison.brief
+    figures = comparison.figures(reading.parts.values(), days=lead.days, where=lead.where)
+    sides = comparison.sides(reading.measure, figures)
+    contribution = _contribution(comparison, reading, lead, stronger)
+    spans = brief.windows.spans(lead.days)
+    start, end = spans[0][0], spans[-1][1]
+    if lead.hours:
+        start, end = start + timedelta(hours=lead.hours.start), min(end, start + timedelta(hours=lead.hours.stop))
+    return Cause(
+        segment=lead.segment,
+        start=brief.aware(start),
+        end=brief.aware(end),
+        kind=lead.kind,
+        current=sides.current,
+        baseline=sides.baseline,
+        contribution=contribution,
+        share_of_change=drill.share_of_change(contribution),
+        share_of_volume=drill.share_of_volume(figures, 0, reading.totals),
+        amplification=claims.amplification(sides.current, sides.baseline),
+        strength=lead.strength,
+        tested=lead.tested,
+        occasions=[occasion for occasion in brief.occasions if _explains(occasion, lead)],
+    )
+
+
+def _contribution(comparison: Comparison, reading: Reading, lead: Lead, stronger: Sequence[Lead]) -> Claim:
+    """Rows that a stronger cause has taken are not counted again."""
+    # Things seen on two days are one thing in the period's distinct count, so only the whole period can tell.
+    whole = comparison.brief.windows.days if not all(part.adds for part in reading.driving.values()) else None
+    pieces: dict[tuple[int, ...], list[date]] = {}
+    for day in whole or lead.days:
+        taken = (i for i, other in enumerate(stronger) if (whole or day in other.days) and lead.may_overlap(other))
+        pieces.setdefault(tuple(taken), []).append(day)
+    found = {}
+    for takers, days in pieces.items():
+        where = [*lead.where, *(terms.opposite(terms.all_of(stronger[index].where)) for index in takers)]
+        parts = reading.driving if takers else reading.parts  # The latter has been fetched already.
+        figures = comparison.figures(parts.values(), days=days, where=where)
+        found[str(days[0])] = reading.contribution(comparison, figures, 0, reading.contributions(figures)[0])
+    first, *others = found.values()
+    return Claim.derive(sum(map(float, found.values())), "change", "pieces", first.unit, **found) if others else first
+
+
+def _explains(occasion: Occasion, lead: Lead) -> bool:
+    """It must cover a good part of the stretch, and be where the cause is."""
+    covered = sum(day in occasion.period for day in lead.days)
+    there = all(
+        set(map(str, lead.segment.get(name, []))) & set(map(str, values)) for name, values in occasion.scope.items()
+    )
+    return there and covered >= len(lead.days) / 3

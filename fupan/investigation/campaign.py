@@ -1,0 +1,169 @@
+"""A campaign's effect: its treated segments against what the others say would have happened."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from fupan.analysis.effect import Effect as Estimate
+from fupan.analysis.effect import estimate_effect
+from fupan.brief import Brief
+from fupan.claims import Citation, Claim, Style
+from fupan.errors import InputError
+from fupan.findings import Attribution, Disturbance, Effect, EffectPoint, Effects
+from fupan.investigation.comparison import Comparison, Group, Series
+from fupan.investigation.cube import Cells, Cube
+from fupan.investigation.reading import Reading
+from fupan.periods import DAY, midnight
+from fupan.semantic import terms
+from fupan.semantic.algebra import evaluate
+from fupan.settings import Campaign, Segment
+from fupan.warehouse.door import Warehouse
+
+# A disturbance may take this share of the treated days. Beyond it, it cannot be told from the campaign.
+MOST_DISTURBED = 0.5
+DAYS_BEFORE = 56
+
+
+def measure_effects(warehouse: Warehouse, brief: Brief, cube: Cube, attributions: Mapping[str, Attribution]) -> Effects:
+    assert brief.campaign
+    disturbances = _disturbances(brief, attributions)
+    effects = Effects(metrics={}, unmeasured={}, disturbances=disturbances)
+    for name, reading in cube.readings.items():
+        comparison = Comparison(warehouse, brief, reading.measure.pools)
+        try:
+            effects.metrics[name] = _effect(comparison, reading, cube.cells[name], brief.campaign, disturbances)
+        except InputError as error:
+            effects.unmeasured[name] = str(error)
+    return effects
+
+
+def _disturbances(brief: Brief, attributions: Mapping[str, Attribution]) -> list[Disturbance]:
+    """Short, local incidents that something else explains: listed events, and causes that evidence supports."""
+    assert brief.campaign
+    longest = timedelta(days=MOST_DISTURBED * len(brief.windows.days))
+    found = [
+        Disturbance(
+            segment=occasion.scope,
+            start=brief.aware(midnight(occasion.period.first)),
+            end=brief.aware(midnight(occasion.period.last + DAY)),
+            because=[occasion.name],
+        )
+        for occasion in brief.occasions
+        if occasion.scope
+    ]
+    for cause in (cause for attribution in attributions.values() for cause in attribution.causes):
+        supporting = [evidence for evidence in cause.evidence if evidence.stance == "supports" and evidence.matched]
+        if supporting and not any(_same_incident(known, cause.start.date(), supporting[0].matched) for known in found):
+            because = [evidence.metric for evidence in supporting]
+            # The evidence says how far the incident reached: rain falls on a whole city, not on its peak hours.
+            reach = min((evidence.matched for evidence in supporting), key=len)
+            found.append(Disturbance(segment=reach, start=cause.start, end=cause.end, because=because))
+    return [each for each in found if each.end - each.start <= longest and each.segment != brief.campaign.treated]
+
+
+def _same_incident(known: Disturbance, day: date, segment: Segment) -> bool:
+    within = all(set(segment.get(name, [object()])) <= set(values) for name, values in known.segment.items())
+    return within and known.start.date() <= day < known.end.date()
+
+
+def _effect(
+    comparison: Comparison, reading: Reading, cells: Cells, campaign: Campaign, disturbances: Sequence[Disturbance]
+) -> Effect:
+    measure, windows = reading.measure, comparison.brief.windows
+    start = campaign.period.first
+    whole = [day for day in windows.days if day not in windows.cut_days] or windows.days
+    first = max(start - DAY * max(DAYS_BEFORE, 2 * len(whole)), comparison.days[0])
+    days = [day for day in comparison.days if first <= day <= min(whole[-1], campaign.period.last)]
+    uncut = comparison.brief.model_copy(update={"windows": windows.model_copy(update={"cutoff": None})})
+    by = {name: terms.dimension(name) for name in campaign.treated}
+    series = Comparison(comparison.warehouse, uncut, comparison.pools).series(
+        [*measure.parts.values(), *reading.rows], days=days, by=by
+    )
+
+    columns = [comparison.days.index(day) for day in days]
+    values = {name: each[:, columns] for name, each in series.values.items()}
+    numerator, denominator = _outcome(reading, values)
+    unknown = (reading.row_counts(values).sum(axis=0) == 0) | _disturbed(series, cells, days, disturbances)
+    units = [_unit_name(group) for group in series.groups]
+    frame = pd.DataFrame(
+        {"unit": np.repeat(units, len(days)), "time": np.tile(pd.to_datetime(days), len(units))}
+        | {"value": np.where(unknown, np.nan, numerator).ravel()}
+        | ({} if denominator is None else {"weight": denominator.ravel()})
+    )
+    treated = [unit for unit, group in zip(units, series.groups, strict=True) if _within(group, campaign.treated)]
+    estimate = estimate_effect(
+        frame, treated, pd.Timestamp(start), value="value" if denominator is None else ("value", "weight")
+    )
+    return _as_claims(estimate, reading, campaign, series, len(treated) * sum(day >= start for day in days))
+
+
+def _outcome(reading: Reading, values: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
+    """A sum, or a ratio. Anything else free of scale, such as a median, is averaged over days by its rows."""
+    if reading.measure.shape == "ratio":
+        numerator, denominator = reading.drivers[0].stack(values)
+        return numerator, denominator
+    own = evaluate(reading.measure.tree, values)
+    return (own * reading.row_counts(values), reading.row_counts(values)) if reading.measure.pools else (own, None)
+
+
+def _disturbed(series: Series, cells: Cells, days: list[date], disturbances: Sequence[Disturbance]) -> np.ndarray:
+    """Units by days. A unit is disturbed if most of it is, so that one city's rain does not blank its region."""
+    hit = np.zeros((len(series.groups), len(days)), dtype=bool)
+    for each in disturbances:
+        during = np.array([each.start.date() <= day <= (each.end - timedelta(seconds=1)).date() for day in days])
+        inside = cells.holding(each.segment)
+        for row, group in enumerate(series.groups):
+            own = cells.holding({name: [value] for name, value in group.items()})
+            known = set(each.segment) <= set(cells.frame) and own.any()
+            exact = set(each.segment) <= set(group)
+            hit[row] |= during & (_within(group, each.segment) if exact else known and inside[own].mean() >= 0.5)
+    return hit
+
+
+def _within(group: Group, segment: Segment) -> bool:
+    return all(str(group[name]) in map(str, values) for name, values in segment.items())
+
+
+def _unit_name(group: Group) -> str:
+    return " / ".join("∅" if value is None else str(value) for value in group.values())
+
+
+def _as_claims(estimate: Estimate, reading: Reading, campaign: Campaign, series: Series, unit_days: int) -> Effect:
+    measure, sources = reading.measure, (Citation(query=series.query),)
+
+    def claim(value: float, style: Style, method: str, **operands: float) -> Claim:
+        unit = measure.definition.unit if style in ("value", "change") else None
+        return Claim(value=value, style=style, unit=unit, method=method, operands=dict(operands), sources=sources)
+
+    points = [
+        EffectPoint(
+            day=time.date(),
+            actual=claim(actual, "value", "treated"),
+            counterfactual=claim(other, "value", "counterfactual"),
+        )
+        for time, actual, other in zip(estimate.times, estimate.actual, estimate.counterfactual, strict=True)
+    ]
+    extra = cost = None
+    if measure.shape == "sum" and measure.adds:
+        extra = claim(estimate.effect * unit_days, "change", "extra", effect=estimate.effect, unit_days=unit_days)
+        wanted = estimate.high < 0 if measure.definition.better == "lower" else estimate.low > 0
+        if campaign.cost is not None and wanted and measure.name not in campaign.guardrails:
+            cost = claim(campaign.cost / abs(float(extra)), "number", "cost", cost=campaign.cost, extra=float(extra))
+    gaps: dict[str, list[str]] = {}
+    for gap in estimate.gaps:
+        gaps.setdefault(gap.rule, []).append(f"{gap.unit} {gap.time.date()}".strip())
+    return Effect(
+        lift=claim(estimate.lift, "growth", f"lift_{estimate.method}", effect=estimate.effect),
+        low=claim(estimate.low, "growth", "interval", lift=estimate.lift),
+        high=claim(estimate.high, "growth", "interval", lift=estimate.lift),
+        detectable=claim(estimate.detectable, "share", "detectable"),
+        fit=claim(estimate.fit, "share", "fit"),
+        method=estimate.method,
+        controls=list(map(str, estimate.controls)),
+        extra=extra,
+        cost_per_extra=cost,
+        points=points,
+        gaps=gaps,
+    )

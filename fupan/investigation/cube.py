@@ -1,0 +1,224 @@
+"""The cube: each metric's drivers by day and by every dimension, from one query per set of tables.
+
+Where the finest grain would be too large, dimensions keep only the values that changed most or are largest.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from math import log, prod, sqrt
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sqlglot import exp
+
+from fupan.analysis.panel import Floats, Ints, Panel, Timeline
+from fupan.brief import Brief
+from fupan.investigation.comparison import Comparison, Figures
+from fupan.investigation.reading import Reading, read_metric
+from fupan.semantic import terms
+from fupan.semantic.compiler import Compiled
+from fupan.semantic.dictionary import Measure
+from fupan.semantic.parts import Part
+from fupan.settings import Segment, Value
+from fupan.warehouse.door import DuplicatedKey, Warehouse, plain
+
+OTHERS = "\0others"
+"""Stands for the values of a dimension that were folded together."""
+HISTORY_LADDER = (56, 28)
+MOST_KEPT, LARGEST_KEPT = 300, 2
+SEGMENT_NOISE = 0.02
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Parts by cell and day, in long form."""
+
+    frame: pd.DataFrame
+    cell: Ints
+    day: Ints
+    values: dict[str, Floats]
+    history: int
+    """How many days before the period were read."""
+    dimensions: list[str]
+    """All that were asked for. A coarse cube may lack some."""
+    coarse: bool
+
+    def panel(self, reading: Reading, driver: int) -> Panel:
+        numerator, *denominator = np.nan_to_num(reading.drivers[driver].stack(self.values))
+        return Panel(
+            self.frame, self.cell, self.day, numerator, next(iter(denominator), None), reading.row_counts(self.values)
+        )
+
+    def timeline(self, comparison: Comparison) -> Timeline:
+        whole = comparison.timeline
+        return replace(
+            whole, history=whole.history[whole.days[whole.history] >= whole.days[whole.period[0]] - self.history]
+        )
+
+    def holding(self, segment: Segment) -> np.ndarray:
+        """Which cells lie in the segment, as far as the cube has its dimensions."""
+        inside = np.ones(len(self.frame), dtype=bool)
+        for name in set(segment) & set(self.frame):
+            inside &= self.frame[name].isin(segment[name]) | (self.frame[name].isna() & (None in segment[name]))
+        return inside
+
+
+@dataclass(frozen=True)
+class Cube:
+    """Metrics that cannot be computed, for want of data or of a sound join, are absent."""
+
+    readings: dict[str, Reading]
+    cells: dict[str, Cells]
+
+
+def fetch_cube(warehouse: Warehouse, brief: Brief) -> Cube:
+    cube = Cube({}, {})
+    sharing: dict[frozenset[str], list[Measure]] = {}
+    for measure in map(warehouse.dictionary.measure, brief.metrics):
+        if _is_loaded(brief, measure):
+            sharing.setdefault(frozenset(measure.tables), []).append(measure)
+    for measures in sharing.values():
+        try:
+            readings = [read_metric(Comparison(warehouse, brief, measure.pools), measure) for measure in measures]
+            readings = [reading for reading in readings if reading.row_counts(reading.totals.current)[0]]
+            if readings:
+                cells = fetch_cells(Comparison(warehouse, brief, pools=False), readings, {})
+                cube.readings.update({reading.measure.name: reading for reading in readings})
+                cube.cells.update({reading.measure.name: cells for reading in readings})
+        except DuplicatedKey:
+            continue  # The data check names the key, and blocks the report.
+    return Cube({name: cube.readings[name] for name in brief.metrics if name in cube.readings}, cube.cells)
+
+
+def fetch_cells(comparison: Comparison, readings: Sequence[Reading], within: Segment) -> Cells:
+    warehouse, measure = comparison.warehouse, readings[0].measure
+    fixed = {name for name, values in (comparison.brief.scope | within).items() if len(values) == 1}
+    dimensions = [name for name in warehouse.dictionary.dimensions(measure) if name not in fixed]
+    parts = [_searchable(part) for reading in readings for part in reading.driving.values()]
+
+    def fetch(history: int, kept: Mapping[str, list[Value] | None]) -> Cells | None:
+        keys: dict[str, terms.Term] = {"_day": terms.day}
+        for name, values in kept.items():
+            keys |= {name: terms.dimension(name)} if values is None else terms.folded(name, values)
+        result = warehouse.fetch(comparison.select(parts, _days(comparison, history), keys, [terms.inside(within)]))
+        if result.cut:
+            return None
+        coarse = list(kept) != dimensions or any(values is not None for values in kept.values())
+        return Cells(*_encode(result.table, list(kept), parts, comparison), history, dimensions, coarse)
+
+    whole = (comparison.brief.windows.period.first - comparison.days[0]).days
+    budget, per_day = warehouse.limits.cells, _cells_per_day(comparison, readings[0], dimensions, within)
+    for history in (whole, *HISTORY_LADDER):
+        if per_day * len(_days(comparison, history)) <= budget and (cells := fetch(history, dict.fromkeys(dimensions))):
+            return cells
+    room = budget // len(_days(comparison, HISTORY_LADDER[0]))
+    cells = fetch(HISTORY_LADDER[0], _keep_values(comparison, readings, dimensions, within, room))
+    assert cells, "the kept values were counted to fit"
+    return cells
+
+
+def _is_loaded(brief: Brief, measure: Measure) -> bool:
+    started = all(brief.loadings[table].through > brief.windows.period.span[0] for table in measure.tables)
+    return started and bool(brief.windows.baseline_days)
+
+
+def _searchable(part: Part) -> Part:
+    return replace(part, kind="shared") if part.kind == "distinct" else part
+
+
+def _days(comparison: Comparison, history: int) -> list[date]:
+    windows = comparison.brief.windows
+    recent = [day for day in windows.history if (windows.period.first - day).days <= history]
+    return sorted({*windows.days, *windows.baseline_days, *recent})
+
+
+def _cells_per_day(comparison: Comparison, reading: Reading, dimensions: list[str], within: Segment) -> float:
+    """At most the rows of an average day. Only where that is too many are the cells of the busiest day counted."""
+    rows = reading.row_counts(reading.daily.values)[0]
+    if rows.sum() <= comparison.warehouse.limits.cells / 2:
+        return 0
+    keys = {name: terms.dimension(name) for name in dimensions}
+    selection = comparison.select(reading.rows, [comparison.days[rows.argmax()]], keys, [terms.inside(within)])
+    compiled = comparison.warehouse.compile(selection)
+    counted = exp.select(exp.Count(this=exp.Star())).from_(compiled.tree.subquery("cells"))
+    busiest = comparison.warehouse.run(Compiled(counted, compiled.joined)).table[0][0].as_py()
+    return float(min(busiest, rows.mean()))
+
+
+def _keep_values(
+    comparison: Comparison, readings: Sequence[Reading], dimensions: list[str], within: Segment, room: int
+) -> dict[str, list[Value] | None]:
+    """The most telling values whose combinations fit in `room` cells. None keeps a whole dimension."""
+    parts = [part for reading in readings for part in reading.driving.values()]
+    candidates, sizes = [], {}
+    for name in dimensions:
+        figures = comparison.figures(parts, by={name: terms.dimension(name)}, where=[terms.inside(within)], cited=False)
+        sizes[name] = len(figures.groups)
+        # The largest of many noisy scores is large by chance.
+        scores = np.max([_surprise(reading, figures) for reading in readings], axis=0) - sqrt(2 * log(sizes[name] + 1))
+        volumes = readings[0].row_counts(figures.current) + readings[0].row_counts(figures.baseline)
+        largest = np.argsort(-volumes, kind="stable")[:LARGEST_KEPT]
+        scores[largest] = np.maximum(scores[largest], -1)
+        candidates += [
+            (scores[i], name, figures.groups[i][name]) for i in np.argsort(-scores, kind="stable")[:MOST_KEPT]
+        ]
+
+    kept: dict[str, list[Value]] = {name: [] for name in dimensions}
+    for _, name, value in sorted(candidates, key=lambda entry: (-entry[0], entry[1], repr(entry[2]))):
+        kept[name].append(value)
+        # A dimension seen in no window may still have values in the history: they too fall among the others.
+        if prod(len(values) + 1 for values in kept.values()) > room:
+            kept[name].pop()
+    return {name: values for name, values in kept.items() if values}
+
+
+def _surprise(reading: Reading, figures: Figures) -> Floats:
+    """How far each value moved apart from the rest, in rough standard errors."""
+    rows = reading.row_counts(figures.current) + reading.row_counts(figures.baseline)
+    scores = []
+    for driver in reading.drivers:
+        after, before = np.nan_to_num(driver.stack(figures.current)), np.nan_to_num(driver.stack(figures.baseline))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            pairs = [(after[-1], before[-1])] + (
+                [(after[0], before[0] * after[1] / before[1])] if driver.denominator else []
+            )
+            for actual, expected in pairs:
+                expected = expected * np.nanmedian(actual / expected)
+                gap = 2 * np.abs(actual - expected) / (np.abs(actual) + np.abs(expected))
+                scores.append(np.nan_to_num(gap / np.sqrt(4 / rows + SEGMENT_NOISE**2)))
+    return np.asarray(np.max(scores, axis=0))
+
+
+def _encode(
+    table: pa.Table, dimensions: list[str], parts: list[Part], comparison: Comparison
+) -> tuple[pd.DataFrame, Ints, Ints, dict[str, Floats]]:
+    """The result in an order of its own, since the warehouse's order changes from run to run."""
+    columns = {name: _categorical(table, name) for name in dimensions}
+    cell, count = np.zeros(len(table), dtype=np.intp), 1
+    for values in columns.values():
+        cell, count = cell * (len(values.categories) + 1) + values.codes + 1, count * (len(values.categories) + 1)
+        if count > 2**40:
+            cell, count = pd.factorize(cell, sort=True)[0], len(table)
+    cell = pd.factorize(cell, sort=True)[0]
+    ordinals = table["_day"].cast(pa.int32()).to_numpy() + date(1970, 1, 1).toordinal()
+    day = np.searchsorted(comparison.timeline.days, ordinals)
+    order = np.argsort(cell * len(comparison.days) + day)
+    first = order[np.flatnonzero(np.diff(cell[order], prepend=-1))]
+    frame = pd.DataFrame({name: values[first] for name, values in columns.items()}, index=range(len(first)))
+    amounts = {part.name: table[part.name].cast(pa.float64(), safe=False).to_numpy()[order] for part in parts}
+    return frame, cell[order], day[order], amounts
+
+
+def _categorical(table: pa.Table, name: str) -> pd.Categorical:
+    encoded = table[name].combine_chunks().dictionary_encode()
+    found = [plain(value) for value in encoded.dictionary.to_pylist()]
+    categories: list[Value] = [*sorted({value for value in found if value is not None})]
+    position = {value: index for index, value in enumerate(categories)}
+    recode = np.array([position.get(value, -1) for value in [*found, None]])
+    codes = recode[encoded.indices.cast(pa.int64()).fill_null(len(found)).to_numpy()]
+    if terms.others(name) in table.column_names:
+        codes[table[terms.others(name)].to_numpy()] = len(categories)
+        categories.append(OTHERS)
+    return pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object))

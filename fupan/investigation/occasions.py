@@ -1,0 +1,57 @@
+"""Holidays, make-up working days and the workspace's own events."""
+
+from collections.abc import Collection, Iterator
+from datetime import date
+from itertools import pairwise
+
+import holidays
+
+from fupan.brief import Occasion, touching
+from fupan.errors import suggest
+from fupan.periods import runs
+from fupan.workspace import Workspace
+
+_LANGUAGES = {"en": "en_US", "zh": "zh_CN"}
+
+
+def find_occasions(workspace: Workspace, days: Collection[date]) -> list[Occasion]:
+    events = [
+        Occasion(kind="event", name=name, period=event.period, scope=event.scope)
+        for name, event in workspace.settings.events.items()
+    ]
+    found = [*events, *_holidays(workspace, {day.year for day in days})]
+    return sorted(touching(found, days), key=lambda occasion: occasion.period.first)
+
+
+def _holidays(workspace: Workspace, years: set[int]) -> Iterator[Occasion]:
+    if not workspace.settings.holidays:
+        return
+    country, _, subdivision = workspace.settings.holidays.upper().partition("-")
+    try:
+        # A holiday's make-up working days can fall in the year before or after it.
+        calendar = holidays.country_holidays(
+            country,
+            subdiv=subdivision or None,
+            years={year + step for year in years for step in (-1, 0, 1)},
+            language=_LANGUAGES[workspace.settings.language],
+        )
+    except NotImplementedError as error:
+        remedy = suggest(country, holidays.list_supported_countries(include_aliases=False))
+        raise workspace.error(("holidays",), f"{error}. Use an ISO code such as CN or US-NY. {remedy}") from None
+    # A run of days off is one holiday, under the name that most of its own days have.
+    for run in runs(_with_weekends(calendar)):
+        names = [calendar[day] for day in run.days if day in calendar]
+        name = min(names, key=lambda name: (-names.count(name), len(name)))
+        yield Occasion(kind="holiday", name=name, period=run)
+    for run in runs(calendar.weekend_workdays):
+        yield Occasion(kind="workday", period=run)
+
+
+def _with_weekends(calendar: holidays.HolidayBase) -> Iterator[date]:
+    """The days off, and the weekends that lie between two of them."""
+    ordered = sorted(calendar)
+    yield from ordered
+    for before, after in pairwise(ordered):
+        between = [date.fromordinal(day) for day in range(before.toordinal() + 1, after.toordinal())]
+        if len(between) <= 2 and not any(map(calendar.is_working_day, between)):
+            yield from between

@@ -1,0 +1,92 @@
+"""The numbers behind the heat map and the bubble map."""
+
+import numpy as np
+from sqlglot import exp
+
+from fupan.findings import Bubble, Heat, HeatRow
+from fupan.investigation.comparison import Group
+from fupan.investigation.drill import Drill
+from fupan.investigation.search import Lead
+from fupan.semantic import terms
+
+HOURLY_UP_TO_DAYS = 2
+MOST_BUBBLES = 300
+
+
+def heat(drill: Drill, lead: Lead) -> Heat | None:
+    """By the strongest cause's dimension, or else the first. A short period is shown by the hour."""
+    comparison, reading, windows = drill.comparison, drill.reading, drill.comparison.brief.windows
+    name = next(iter([*(name for name in drill.dimensions if name in lead.segment), *drill.dimensions]), None)
+    if name is None:
+        return None
+    keys = drill.keys(name, {}, lead.segment.get(name, []), lead.days, [])
+    hourly = len(windows.days) <= HOURLY_UP_TO_DAYS and all(
+        comparison.brief.loadings[t].hourly for t in reading.measure.tables
+    )
+    by = keys | ({"_hour": terms.hour_of_day} if hourly else {})
+    series = comparison.series(reading.driving.values(), days=[*windows.days, *windows.baseline_days], by=by)
+
+    def segment(group: Group) -> tuple[object, ...]:
+        return tuple(group[key] for key in keys)
+
+    rows = {segment(group): group for group in series.groups}
+    hours = sorted({int(group["_hour"] or 0) for group in series.groups}) if hourly else [None]
+    series = series.filled([row | ({"_hour": hour} if hourly else {}) for row in rows.values() for hour in hours])
+    by_day = [comparison.by_day(series, index, reading.driving) for index in range(len(series.groups))]
+    cells = [
+        [
+            reading.contribution(comparison, figures, day, value)
+            for day, value in enumerate(reading.contributions(figures))
+        ]
+        for figures in by_day
+    ]
+    times = [(day, hour) for day in range(len(windows.days)) for hour in range(len(hours))]
+    found = [
+        HeatRow(
+            value=row[name],
+            others=bool(row.get(terms.others(name))),
+            cells=[cells[index * len(hours) + hour][day] for day, hour in times],
+        )
+        for index, row in enumerate(rows.values())
+    ]
+    found.sort(key=lambda row: (row.others, -sum(abs(cell.value or 0) for cell in row.cells)))
+    labels = [f"{windows.days[day]}{f' {hours[hour]:02}:00' if hourly else ''}" for day, hour in times]
+    return Heat(dimension=name, times=labels, rows=found) if any(c.value for row in found for c in row.cells) else None
+
+
+def bubbles(drill: Drill, lead: Lead) -> tuple[str | None, list[Bubble]]:
+    """The values of a dimension that has coordinates, over the strongest cause's stretch."""
+    comparison, reading = drill.comparison, drill.reading
+    tables = list(map(comparison.warehouse.table, reading.measure.tables))
+    located = [name for name in drill.dimensions if all(table.coordinates(name) for table in tables)]
+    if (name := next(iter([*(name for name in located if name in lead.segment), *located]), None)) is None:
+        return None, []
+    figures = comparison.figures(reading.driving.values(), days=lead.days, by={name: terms.dimension(name)})
+    places = _places(drill, name, lead)
+    contributions, whole = reading.contributions(figures), figures.total()
+    largest = np.argsort(-np.nan_to_num(np.abs(contributions)), kind="stable")
+    shown = [index for index in largest if figures.groups[index][name] in places][:MOST_BUBBLES]
+    found = [
+        Bubble(
+            value=(value := figures.groups[index][name]),
+            latitude=places[value][0],
+            longitude=places[value][1],
+            contribution=reading.contribution(comparison, figures, index, contributions[index]),
+            share_of_volume=drill.share_of_volume(figures, index, whole),
+        )
+        for index in shown
+    ]
+    return (name, found) if any(bubble.contribution.value for bubble in found) else (None, [])
+
+
+def _places(drill: Drill, name: str, lead: Lead) -> dict[object, tuple[float, float]]:
+    """The middle of each value's rows, since coordinates may be a row's own and not its city's."""
+    comparison, windows = drill.comparison, drill.comparison.brief.windows
+    table = comparison.warehouse.table(drill.reading.measure.tables[0])
+    middles = [(exp.Min(this=axis) + exp.Max(this=axis.copy())) / 2 for axis in table.coordinates(name)]
+    during = terms.during(windows.spans([*lead.days, *windows.baseline_days]))(table)
+    query = table.select(table.dimension(name), *middles).where(during).group_by("1")
+    found = [list(row.values()) for row in comparison.warehouse.run(query).rows]
+    return {
+        value: (float(north), float(east)) for value, north, east in found if north is not None and east is not None
+    }

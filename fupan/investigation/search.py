@@ -1,0 +1,130 @@
+"""Searching a metric's cube for causes, and querying again wherever the cube was too coarse to be sure."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+
+from fupan.analysis.causes import find_causes
+from fupan.investigation.comparison import Comparison
+from fupan.investigation.cube import OTHERS, Cells, fetch_cells
+from fupan.investigation.reading import Driver, Reading
+from fupan.semantic import terms
+from fupan.settings import Segment, Value
+
+MOST_REFINED = 4
+# A cause is narrowed to what holds at least this much of it.
+MOST_OF_IT = 0.8
+# A stretch of hours must also be no more than this part of the day's volume.
+PART_OF_THE_DAY = 0.5
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Where and when the search points, before any figure is exact."""
+
+    segment: Segment
+    days: tuple[date, ...]
+    kind: str
+    strength: float = 0
+    tested: bool = False
+    hours: range | None = None
+
+    @property
+    def where(self) -> list[terms.Term]:
+        return [terms.inside(self.segment), *([terms.within_hours(self.hours)] if self.hours else [])]
+
+    def may_overlap(self, other: "Lead") -> bool:
+        return all(set(values) & set(other.segment.get(name, values)) for name, values in self.segment.items())
+
+
+def search(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list[Lead], list[str]]:
+    """The leads, and the dimensions that are an effect of the outcome."""
+    leads, effects = _search_cells(comparison, reading, cells)
+    if cells.coarse:
+        refined = [_refine(comparison, reading, lead) for lead in leads[:MOST_REFINED]]
+        leads = [lead for each in refined for lead in each] + leads[MOST_REFINED:]
+    return [_narrow_to_hours(comparison, reading, lead) for lead in leads], effects
+
+
+def _search_cells(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list[Lead], list[str]]:
+    leads: dict[str, Lead] = {}
+    effects: list[str] = []
+    for index, driver in enumerate(reading.drivers):
+        if driver.component.shape == "extreme":
+            found = _record_holder(comparison, reading, cells, driver)
+        else:
+            result = find_causes(
+                cells.panel(reading, index), cells.timeline(comparison), dict.fromkeys(cells.frame.columns, OTHERS)
+            )
+            effects += [name for name in result.effects if name not in effects]
+            found = [
+                Lead(c.segment, tuple(comparison.days[c.first : c.last + 1]), c.kind, c.strength, c.tested)
+                for c in result.causes
+            ]
+        for lead in found:
+            leads.setdefault(repr(lead.segment) if not lead.segment else repr((lead.segment, lead.days)), lead)
+    # What is broad-based is whatever the segments leave, so it comes last.
+    return sorted(leads.values(), key=lambda lead: not lead.segment), effects
+
+
+def _record_holder(comparison: Comparison, reading: Reading, cells: Cells, driver: Driver) -> list[Lead]:
+    """What the rows beyond every earlier extreme have in common."""
+    [part] = driver.parts.values()
+    sign = 1 if part.kind == "max" else -1
+    values, in_period = sign * cells.values[part.name], np.isin(cells.day, comparison.timeline.period)
+    if not driver.sets_record(reading.totals):
+        return []
+    peak, usual = sign * reading.totals.current[part.name][0], sign * reading.totals.baseline[part.name][0]
+    beyond = in_period & (values >= (peak + usual) / 2)
+    holders = cells.frame.iloc[np.unique(cells.cell[beyond])]
+    common = {name: holders[name].iloc[0] for name in holders.columns if holders[name].nunique(dropna=False) == 1}
+    segment: Segment = {name: [value if value == value else None] for name, value in common.items() if value != OTHERS}
+    return [Lead(segment, tuple(comparison.days[cells.day[beyond].min() : cells.day[beyond].max() + 1]), "record")]
+
+
+def _refine(comparison: Comparison, reading: Reading, lead: Lead) -> list[Lead]:
+    """Inside a segment, far more of the other dimensions' values fit in a cube."""
+    if not lead.segment:
+        return [lead]
+    cells = fetch_cells(comparison, [reading], lead.segment)
+    deeper = [
+        replace(each, segment=lead.segment | each.segment) for each in _search_cells(comparison, reading, cells)[0]
+    ]
+    if not deeper or any(each.segment == lead.segment for each in deeper):
+        return [lead]
+
+    def contribution(each: Lead) -> float:
+        return float(
+            reading.contributions(comparison.figures(reading.driving.values(), days=each.days, where=each.where))[0]
+        )
+
+    whole = contribution(lead)
+    return deeper if whole and sum(map(contribution, deeper)) / whole >= MOST_OF_IT else [lead]
+
+
+def _narrow_to_hours(comparison: Comparison, reading: Reading, lead: Lead) -> Lead:
+    """An incident of a few hours is told as those hours, and not as their day."""
+    hourly = all(comparison.brief.loadings[table].hourly for table in reading.measure.tables)
+    if len(lead.days) > 1 or not hourly or not all(part.adds for part in reading.driving.values()):
+        return lead
+    figures = comparison.figures(
+        reading.driving.values(), days=lead.days, by={"_hour": terms.hour_of_day}, where=lead.where
+    )
+    hours: list[Value] = [group["_hour"] for group in figures.groups]
+    gaps, volumes = (
+        np.concatenate([[0], np.bincount(np.array(hours, np.intp), values, 24).cumsum()])
+        for values in (
+            reading.contributions(figures),
+            reading.row_counts(figures.baseline) + reading.row_counts(figures.current),
+        )
+    )
+    if not gaps[-1] or np.isnan(gaps[-1]):
+        return lead
+    # Every run of hours, as its share of the gap and of the volume. The best leaves the least squared error.
+    starts, stops = np.triu_indices(len(gaps), 1)
+    gap, volume = (gaps[stops] - gaps[starts]) / gaps[-1], (volumes[stops] - volumes[starts]) / volumes[-1]
+    fits = np.divide(gap * np.abs(gap), volume, out=np.zeros_like(gap), where=volume > 0)
+    best = np.lexsort((stops - starts, -fits.round(9)))[0]
+    narrow = gap[best] >= MOST_OF_IT and volume[best] <= PART_OF_THE_DAY
+    return replace(lead, hours=range(starts[best], stops[best])) if narrow else lead

@@ -1,0 +1,78 @@
+"""Whether a table, a metric or a campaign in the YAML fits the data. Each failure names its line."""
+
+from collections.abc import Sequence
+
+from fupan.checks.reference import require_reference
+from fupan.errors import suggest
+from fupan.investigation.scope import resolve_segment
+from fupan.semantic.dictionary import Measure
+from fupan.settings import Campaign
+from fupan.warehouse.door import Warehouse
+from fupan.warehouse.probes import require_computable, require_dimension, require_numeric, type_of
+
+
+def require_table(warehouse: Warehouse, name: str) -> None:
+    dictionary, table = warehouse.dictionary, warehouse.table(name)
+    settings, reachable = dictionary.tables[name], dictionary.reachable(name)
+    warehouse.catalog.columns(name)
+    if settings.time:
+        warehouse.catalog.clock(name)
+    for key in settings.key:
+        table.written(key, ("tables", name, "key"))
+    for column in settings.ranges:
+        with dictionary.blaming(place := ("tables", name, "ranges", column), f"the range of {column}"):
+            require_numeric(warehouse, table, table.written(column, place), column)
+    for setting, dimensions in (("hierarchy", settings.hierarchy), ("coordinates", settings.coordinates)):
+        for dimension in dimensions:
+            if dimension not in reachable:
+                message = f'the {setting} of table {name} names "{dimension}", which is not one of its dimensions.'
+                raise warehouse.workspace.error(("tables", name, setting), f"{message} {suggest(dimension, reachable)}")
+    for dimension, ways in reachable.items():
+        if len(ways) == 1:
+            with dictionary.blaming(("tables", ways[0].table, "dimensions"), f"dimension {dimension}"):
+                for value in (table.dimension(dimension), *table.coordinates(dimension)):
+                    type_of(warehouse, table, value)
+
+
+def require_metric(warehouse: Warehouse, name: str) -> list[str]:
+    """Check the metric and all that a retrospective of it will use. Returns the metrics that this takes."""
+    dictionary = warehouse.dictionary
+    metric, measure = dictionary.metrics[name], dictionary.measure(name)
+    for other in metric.evidence:
+        dictionary.require(other, ("metrics", name, "evidence"), f"the evidence of {name}")
+    needed = list(dict.fromkeys(other for each in (name, *metric.evidence) for other in dictionary.related(each)))
+    for other in needed:
+        require_computable(warehouse, dictionary.measure(other))
+    for table in dict.fromkeys(table for other in needed for table in dictionary.measure(other).tables):
+        require_table(warehouse, table)
+    for dimension in dictionary.dimensions(measure):
+        require_dimension(warehouse, measure, dimension)
+    if metric.reference:
+        require_reference(warehouse, measure)
+        with dictionary.blaming(("metrics", name, "reference", "scope"), f"the reference of {name}"):
+            resolve_segment(warehouse, [measure], metric.reference.scope)
+    return needed
+
+
+def require_campaign(warehouse: Warehouse, name: str, measures: Sequence[Measure]) -> Campaign:
+    """The campaign, with its segments in the data's own values and its guardrails by their own names."""
+    campaign, segments = warehouse.workspace.settings.campaigns[name], {}
+    for setting in ("treated", "scope"):
+        with warehouse.dictionary.blaming(("campaigns", name, setting), f"campaign {name}"):
+            segments[setting] = resolve_segment(warehouse, measures, getattr(campaign, setting))
+    guardrails = [warehouse.dictionary.find(word) for word in campaign.guardrails]
+    return campaign.model_copy(update={**segments, "guardrails": guardrails})
+
+
+def campaign_measures(warehouse: Warehouse, name: str) -> list[Measure]:
+    dictionary, campaign = warehouse.dictionary, warehouse.workspace.settings.campaigns[name]
+    with dictionary.blaming(("campaigns", name, "metrics"), f"campaign {name}"):
+        return [dictionary.measure(dictionary.find(word)) for word in (*campaign.metrics, *campaign.guardrails)]
+
+
+def require_event(warehouse: Warehouse, name: str) -> None:
+    known = [dimension for table in warehouse.dictionary.tables.values() for dimension in table.dimensions]
+    for dimension in warehouse.workspace.settings.events[name].scope:
+        if dimension not in known:
+            message = f'event {name} names "{dimension}", which is no dimension. {suggest(dimension, known)}'
+            raise warehouse.workspace.error(("events", name, "scope"), message)

@@ -1,0 +1,1 @@
+"""Judgements on findings. Each has an answer by rule."""

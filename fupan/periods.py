@@ -1,0 +1,97 @@
+"""Days, periods and durations as users write them."""
+
+import re
+from calendar import monthrange
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import Literal, Self
+
+from fupan.errors import InputError
+
+Grain = Literal["hour", "day", "week", "month", "quarter", "year"]
+Span = tuple[datetime, datetime]
+"""Local wall-clock times without a zone; the end is exclusive."""
+
+DAY = timedelta(days=1)
+WEEK = timedelta(days=7)
+YEARS = range(1800, 2300)
+
+_DAY = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?|(\d{4})(\d\d)(\d\d)")
+_MONTH = re.compile(r"(\d{4})[-/年](\d{1,2})月?")
+_DURATION = re.compile(r"(\d{1,6})\s*([smhdw])")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+@dataclass(frozen=True)
+class Period:
+    """Whole local days, both ends included."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        start, dots, end = text.partition("..")
+        first, last = _parse_end(start, text)[0], _parse_end(end if dots else start, text)[1]
+        if last < first:
+            raise InputError(f'period "{text}" ends before it starts. Write the earlier day first: {last}..{first}.')
+        return cls(first, last)
+
+    def __str__(self) -> str:
+        return str(self.first) if self.first == self.last else f"{self.first}..{self.last}"
+
+    def __len__(self) -> int:
+        return (self.last - self.first).days + 1
+
+    def __contains__(self, day: date) -> bool:
+        return self.first <= day <= self.last
+
+    @property
+    def days(self) -> tuple[date, ...]:
+        return tuple(self.first + DAY * offset for offset in range(len(self)))
+
+    @property
+    def span(self) -> Span:
+        return midnight(self.first), midnight(self.last + DAY)
+
+    def earlier(self, by: timedelta) -> "Period":
+        return Period(self.first - by, self.last - by)
+
+
+def midnight(day: date) -> datetime:
+    return datetime.combine(day, time())
+
+
+def runs(days: Iterable[date]) -> list[Period]:
+    """The days as the fewest periods."""
+    found: list[Period] = []
+    for day in sorted(set(days)):
+        first = found.pop().first if found and found[-1].last + DAY == day else day
+        found.append(Period(first, day))
+    return found
+
+
+def whole_month(year: int, month: int) -> Period:
+    return Period(date(year, month, 1), date(year, month, monthrange(year, month)[1]))
+
+
+def parse_duration(text: str) -> timedelta:
+    if not (match := _DURATION.fullmatch(text.strip())):
+        raise InputError(f'"{text}" is not a duration. Write a number and s, m, h, d or w, such as 30m.')
+    return timedelta(**{_UNITS[match[2]]: int(match[1])})
+
+
+def _parse_end(end: str, whole: str) -> tuple[date, date]:
+    """The first and last day of a day or a month."""
+    match = _DAY.fullmatch(end.strip()) or _MONTH.fullmatch(end.strip())
+    if not match:
+        raise InputError(f'period "{whole}" is not understood. Write 2026-03-02, 2026-03 or 2026-03-02..2026-03-08.')
+    year, month, *day = (int(group) for group in match.groups() if group)
+    if year not in YEARS:
+        raise InputError(f'period "{whole}": the year must lie between {YEARS[0]} and {YEARS[-1]}.')
+    try:
+        period = Period(date(year, month, *day), date(year, month, *day)) if day else whole_month(year, month)
+    except ValueError:
+        raise InputError(f'period "{whole}": {end.strip()} is not in the calendar. Check the month and day.') from None
+    return period.first, period.last

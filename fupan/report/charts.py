@@ -1,0 +1,226 @@
+"""The report's Plotly figures. Every mark carries the number of its claim, so a click can open it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from html import escape
+from itertools import accumulate
+from math import cos, radians
+from textwrap import wrap
+from typing import Any
+
+import plotly.graph_objects as go
+
+from fupan.claims import Claim
+from fupan.findings import Attribution, Effect, Factor, Heat, Trend
+from fupan.report.voice import Voice
+
+INK, MUTED, GRID, BAND, SHADE = "#1d2733", "#7b8794", "#e8ecf0", "rgba(123,135,148,0.16)", "rgba(47,111,237,0.07)"
+ACCENT, BAD, GOOD, UP, DOWN = "#2f6fed", "#d1453b", "#1f9d6b", "#e08a1e", "#3f7fbf"
+LABELLED_BUBBLES = 8
+
+
+@dataclass(frozen=True)
+class Charts:
+    voice: Voice
+    register: Callable[[Claim], int]
+
+    def trend(self, trend: Trend) -> go.Figure:
+        points, windows = trend.points, self.voice.brief.windows
+        days, banded = [str(point.day) for point in points], [point for point in points if point.low is not None]
+        in_period = [point for point in points if point.day in windows.period]
+        band = go.Scatter(
+            x=[str(point.day) for point in [*banded, *reversed(banded)]],
+            y=[*(point.high for point in banded), *(point.low for point in reversed(banded))],
+            name=self.voice.say("chart.band"),
+            mode="none",
+            fill="toself",
+            fillcolor=BAND,
+            hoverinfo="skip",
+        )
+        expected = go.Scatter(
+            x=[str(point.day) for point in in_period],
+            y=[point.expected for point in in_period],
+            name=self.voice.say("chart.baseline"),
+            mode="lines" if len(in_period) > 1 else "markers",
+            line={"color": MUTED, "dash": "dot", "width": 1.5},
+            hoverinfo="skip",
+        )
+        colours = [ACCENT if point.day in windows.period else INK for point in points]
+        actual = self._line(days, [point.value for point in points], "chart.actual", INK)
+        actual.update(marker={"color": colours, "size": [7 if colour == ACCENT else 3 for colour in colours]})
+        return self._over_time([band, expected, actual], trend.current, windows.days[0], windows.days[-1])
+
+    def effect(self, effect: Effect) -> go.Figure:
+        assert self.voice.brief.campaign
+        days = [str(point.day) for point in effect.points]
+        other = self._line(days, [point.counterfactual for point in effect.points], "chart.counterfactual", MUTED)
+        other.update(mode="lines", line={"dash": "dot"})
+        actual = self._line(days, [point.actual for point in effect.points], "chart.treated", ACCENT)
+        return self._over_time(
+            [other, actual], effect.points[0].actual, self.voice.brief.campaign.period.first, effect.points[-1].day
+        )
+
+    def causes(self, metric: str, trend: Trend, attribution: Attribution) -> go.Figure:
+        """Without a cause to show, the first dimension's values make the steps."""
+        voice = self.voice
+        steps = [
+            (f"{voice.segment(c.segment)}\n{voice.stretch(c.start, c.end)}", c.contribution) for c in attribution.causes
+        ]
+        if steps or not attribution.overview:
+            return self._waterfall(metric, trend, [*steps, (voice.say("chart.remainder"), attribution.remainder)])
+        level = attribution.overview[0]
+        steps = [(voice.value(row.value, row.others), row.contribution) for row in level.rows]
+        return self._waterfall(
+            metric, trend, steps + ([(voice.say("drill.overlap"), level.overlap)] if level.overlap else [])
+        )
+
+    def factors(self, metric: str, trend: Trend, factors: Sequence[Factor]) -> go.Figure:
+        return self._waterfall(metric, trend, [(self.voice.factor(factor), factor.contribution) for factor in factors])
+
+    def heat(self, metric: str, heat: Heat) -> go.Figure:
+        cells = [row.cells for row in heat.rows]
+        labels = [self.voice.day(time[:10], "date.short") + time[10:] for time in heat.times]
+        trace = go.Heatmap(
+            z=[[cell.value for cell in row] for row in cells],
+            customdata=[list(map(self.register, row)) for row in cells],
+            text=[[_text(self.voice.number(cell)) for cell in row] for row in cells],
+            hoverinfo="text",
+            colorscale=self._scale(metric),
+            zmid=0,
+            showscale=False,
+            xgap=2,
+            ygap=2,
+        )
+        figure = _figure([trace], 70 + 30 * len(cells), meta={"cells": len(labels)})
+        every = -(-len(labels) // 10)
+        figure.update_xaxes(tickvals=list(range(0, len(labels), every)), ticktext=labels[::every])
+        names = [_text(self.voice.value(row.value, row.others), 24, 1) for row in heat.rows]
+        return figure.update_yaxes(
+            tickvals=list(range(len(cells))), ticktext=names, autorange="reversed", showgrid=False
+        )
+
+    def map(self, metric: str, attribution: Attribution) -> go.Figure:
+        """Plain axes, since geographic traces fetch outlines from the network, and borders are not ours to draw."""
+        bubbles = attribution.bubbles[::-1]
+        names = [_text(self.voice.value(bubble.value), 24, 1) for bubble in bubbles]
+        volumes = [max(bubble.share_of_volume.value or 0, 0) for bubble in bubbles]
+        trace = go.Scatter(
+            x=[bubble.longitude for bubble in bubbles],
+            y=[bubble.latitude for bubble in bubbles],
+            mode="markers+text",
+            text=[name if len(names) - index <= LABELLED_BUBBLES else "" for index, name in enumerate(names)],
+            textposition="top center",
+            hovertext=[
+                f"{name}: {_text(self.voice.number(b.contribution))}" for name, b in zip(names, bubbles, strict=True)
+            ],
+            hoverinfo="text",
+            customdata=[self.register(bubble.contribution) for bubble in bubbles],
+            marker={
+                "size": [6 + 26 * (volume / (max(volumes) or 1)) ** 0.5 for volume in volumes],
+                "color": [bubble.contribution.value for bubble in bubbles],
+                "colorscale": self._scale(metric),
+                "cmid": 0,
+                "line": {"color": MUTED, "width": 0.7},
+            },
+        )
+        middle = sum(bubble.latitude for bubble in bubbles) / len(bubbles)
+        figure = _figure([trace], 400).update_xaxes(ticksuffix="°", showgrid=True, gridcolor=GRID)
+        return figure.update_yaxes(ticksuffix="°", scaleanchor="x", scaleratio=1 / max(cos(radians(middle)), 0.2))
+
+    def _line(self, days: list[str], claims: list[Claim], name: str, colour: str) -> go.Scatter:
+        return go.Scatter(
+            x=days,
+            y=[claim.value for claim in claims],
+            customdata=list(map(self.register, claims)),
+            text=[
+                f"{self.voice.day(day)}: {_text(self.voice.number(claim))}"
+                for day, claim in zip(days, claims, strict=True)
+            ],
+            hoverinfo="text",
+            name=self.voice.say(name),
+            mode="lines+markers",
+            line={"color": colour, "width": 1.5},
+            marker={"size": 4},
+        )
+
+    def _over_time(self, traces: list[Any], sample: Claim, first: date, last: date) -> go.Figure:
+        edges = {"x0": f"{first - timedelta(days=1)} 12:00", "x1": f"{last} 12:00", "y0": 0, "y1": 1}
+        shade = {"type": "rect", "yref": "paper", "fillcolor": SHADE, "line": {"width": 0}, "layer": "below", **edges}
+        figure = _figure(
+            traces, 260, showlegend=True, shapes=[shade], legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"}
+        )
+        return figure.update_xaxes(type="date", tickformat=self.voice.phrase("chart.dates")).update_yaxes(_axis(sample))
+
+    def _waterfall(self, metric: str, trend: Trend, steps: list[tuple[str, Claim]]) -> go.Figure:
+        bars = [
+            (self.voice.say("column.baseline"), trend.baseline),
+            *steps,
+            (self.voice.say("column.current"), trend.current),
+        ]
+        values = [claim.value or 0 for _, claim in bars]
+        rising, falling = self._colours(metric)
+        trace = go.Waterfall(
+            orientation="h",
+            x=values,
+            measure=["absolute", *["relative"] * len(steps), "absolute"],
+            text=[_text(self.voice.number(claim)) for _, claim in bars],
+            customdata=[self.register(claim) for _, claim in bars],
+            textposition="outside",
+            cliponaxis=False,
+            hoverinfo="none",
+            increasing={"marker": {"color": rising}},
+            decreasing={"marker": {"color": falling}},
+            totals={"marker": {"color": MUTED}},
+            connector={"line": {"color": MUTED, "width": 0.7}},
+        )
+        levels = list(accumulate(values[:-1]))
+        low, high = min(levels), max(levels)
+        room = (high - low) or abs(high) or 1
+        # From zero where the steps can be seen so; otherwise the axis starts near them.
+        start = 0 if 0 <= low <= 2 * room else low - 0.6 * room
+        figure = _figure([trace], 50 + 44 * len(bars)).update_xaxes(
+            _axis(trend.current), range=[start, high + 0.4 * room], showgrid=True, gridcolor=GRID
+        )
+        labels = [_text(label, 26, 3) for label, _ in bars]
+        return figure.update_yaxes(
+            tickvals=list(range(len(bars))), ticktext=labels, autorange="reversed", showgrid=False
+        )
+
+    def _colours(self, metric: str) -> tuple[str, str]:
+        """For a rise and for a fall."""
+        return {"higher": (GOOD, BAD), "lower": (BAD, GOOD), None: (UP, DOWN)}[
+            self.voice.brief.settings.metrics[metric].better
+        ]
+
+    def _scale(self, metric: str) -> list[tuple[float, str]]:
+        rising, falling = self._colours(metric)
+        return [(0, falling), (0.5, "#f6f8fa"), (1, rising)]
+
+
+def _figure(traces: list[Any], height: int, **layout: Any) -> go.Figure:
+    axis = {"automargin": True, "fixedrange": True, "zeroline": False, "tickfont": {"color": "#52606d"}}
+    return go.Figure(
+        traces,
+        {
+            "template": {},
+            "height": height,
+            "margin": {"l": 8, "r": 16, "t": 8, "b": 8},
+            "font": {"family": "inherit", "size": 12, "color": INK},
+            "showlegend": False,
+            "hovermode": "closest",
+            "xaxis": axis | {"showgrid": False},
+            "yaxis": axis | {"gridcolor": GRID},
+            **layout,
+        },
+    )
+
+
+def _axis(sample: Claim) -> dict[str, str]:
+    return {"tickformat": ",.4~%" if sample.unit == "percent" else ",.6~r"}
+
+
+def _text(text: str, width: int = 200, lines: int = 1) -> str:
+    """Plotly reads labels as markup."""
+    wrapped = [line for part in text.splitlines() for line in wrap(part, width if part.isascii() else width * 2 // 3)]
+    return "<br>".join(escape(line, quote=False) for line in wrapped[:lines]) + ("…" if wrapped[lines:] else "")

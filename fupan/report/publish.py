@@ -1,0 +1,53 @@
+"""Writing a run's report files."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic_core import to_json
+from sqlalchemy import Connection
+
+from fupan.findings import Findings
+from fupan.report.draft import Draft, Problem, summarise_metric
+from fupan.report.render import describe_check, render_html, render_markdown, render_summary
+from fupan.store.queries import cited_queries
+
+
+def publish(store: Connection, findings: Findings) -> Draft:
+    brief, windows = findings.brief, findings.brief.windows
+    folder, queries = brief.root / "reports", cited_queries(store, brief.run)
+    failing = [check for check in (findings.checks.results if findings.checks else []) if check.outcome != "passed"]
+    draft = Draft(
+        run=brief.run,
+        report=folder / f"{brief.run}.html",
+        status=findings.status,
+        period=str(windows.period),
+        partial=windows.partial,
+        baseline_days=list(map(str, windows.baseline_days)),
+        left_out=sorted({str(day) for occasion in windows.left_out for day in occasion.period.days}),
+        metrics=[summarise_metric(findings, name) for name in brief.metrics],
+        problems=[
+            Problem(
+                kind=check.kind, outcome=check.outcome, subject=check.subject, message=describe_check(findings, check)
+            )
+            for check in failing
+        ],
+        summary=render_summary(findings, "text"),
+    )
+    # A reference's address and headers may hold a secret that someone typed in, so the files do without them.
+    private = {"brief": {"settings": {"metrics": {"__all__": {"reference"}}}}}
+    document = draft.model_dump(exclude={"report"}) | {
+        "findings": findings.model_dump(exclude=private),
+        "queries": queries,
+    }
+    contents = {
+        "json": to_json(document),
+        "md": render_markdown(findings).encode(),
+        "html": render_html(findings, queries).encode(),
+    }
+    folder.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=folder, prefix=".") as scratch:  # A report is there whole or not at all.
+        for suffix, content in contents.items():
+            Path(scratch, suffix).write_bytes(content)
+        for suffix in contents:
+            Path(scratch, suffix).replace(folder / f"{brief.run}.{suffix}")
+    return draft

@@ -1,0 +1,181 @@
+"""One table's side of a query: its columns, dimensions and clock as SQL, and the joins that these need."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from sqlglot import exp
+
+from fupan.errors import InputError, suggest
+from fupan.semantic.dictionary import Dictionary
+from fupan.semantic.expressions import column, parse_expression
+from fupan.semantic.joins import Route, nearest, routes
+from fupan.semantic.parts import Part
+from fupan.workspace import Place
+
+Clock = Literal["local", "zoned", "text"]
+"""How a table keeps time: on the local wall clock, as instants, or as ISO 8601 text."""
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What the compiler must be told about the data."""
+
+    columns: Callable[[str], Mapping[str, str]]
+    """A table's column names, each with its type."""
+    clock: Callable[[str], Clock]
+
+
+class Binding:
+    def __init__(self, dictionary: Dictionary, catalog: Catalog, table: str) -> None:
+        self.dictionary, self.catalog, self.table = dictionary, catalog, table
+        self.root = Route(table, table)
+        catalog.columns(table)  # Even count(*), which names no column, needs the table to be there.
+        self.joined: dict[str, Route] = {}
+
+    def written(self, sql: str, place: Place, route: Route | None = None) -> exp.Expr:
+        """A setting that is a column's name, however odd, or else SQL."""
+        route = route or self.root
+        with self.dictionary.blaming(place, f"table {route.table}"):
+            tree = column(sql) if self._column(route, sql) else parse_expression(sql)
+            return self._qualify(tree, route, (place[-1],))
+
+    def dimension(self, name: str) -> exp.Expr:
+        [route] = self.dictionary.reachable(self.table)[name]
+        return self._dimension(name, route)
+
+    def coordinates(self, name: str) -> list[exp.Expr]:
+        """The latitude and longitude of a dimension's values, if a table on the way declares them."""
+        for route in routes(self.dictionary.workspace, self.root):
+            if pair := self.dictionary.tables[route.table].coordinates.get(name):
+                return [self.written(sql, ("tables", route.table, "coordinates", name), route) for sql in pair]
+        return []
+
+    @property
+    def stated_time(self) -> exp.Expr:
+        if (sql := self.dictionary.tables[self.table].time) is None:
+            raise self.dictionary.workspace.error(
+                ("tables", self.table), f"table {self.table} has no `time`, so it has no periods. Add one."
+            )
+        return self.written(sql, ("tables", self.table, "time"))
+
+    @property
+    def time(self) -> exp.Expr:
+        text = self.catalog.clock(self.table) == "text"
+        return exp.cast(self.stated_time, "timestamptz") if text else self.stated_time
+
+    @property
+    def zoned(self) -> bool:
+        return self.catalog.clock(self.table) != "local"
+
+    @property
+    def zone(self) -> exp.Literal:
+        return exp.Literal.string(self.dictionary.workspace.settings.timezone)
+
+    @property
+    def local(self) -> exp.Expr:
+        """The row's time on the workspace's wall clock."""
+        return exp.AtTimeZone(this=self.time, zone=self.zone) if self.zoned else self.time
+
+    def moment(self, local: datetime) -> exp.Expr:
+        """A wall-clock time in the table's own terms, so that the comparison can skip row groups."""
+        if self.zoned:
+            aware = local.replace(tzinfo=self.dictionary.workspace.settings.zone)
+            return exp.cast(exp.Literal.string(aware.isoformat(" ")), "timestamptz")
+        return exp.cast(exp.Literal.string(local.isoformat(" ")), "timestamp")
+
+    def operand(self, part: Part, tree: exp.Expr) -> exp.Expr:
+        """A part's argument or condition."""
+        with self.dictionary.blaming(
+            part.place, f"{'metric' if part.place[0] == 'metrics' else 'table'} {part.place[1]}"
+        ):
+            return self._qualify(tree, self.root, ())
+
+    def aggregate(self, part: Part) -> exp.Expr:
+        argument = self.operand(part, part.argument) if part.argument else exp.Star()
+        call: exp.Expr
+        match part.kind:
+            case "count":
+                call = exp.Count(this=argument)
+            case "distinct" | "shared":
+                call = exp.Count(this=exp.Distinct(expressions=[argument]))
+            case "sum":
+                # A plain sum of floats depends on the order in which threads finish; Kahan's hardly does.
+                call = exp.func("fsum", argument) if self._has_floats(argument) else exp.Sum(this=argument)
+            case "quantile":
+                # The median of a DECIMAL column would be cut to that column's decimal places.
+                quantile = exp.PercentileDisc if part.discrete else exp.PercentileCont
+                call = quantile(this=exp.cast(argument, "double"), expression=exp.Literal.number(part.level))
+            case "min" | "max":
+                call = (exp.Min if part.kind == "min" else exp.Max)(this=argument)
+        if part.condition:
+            call = exp.Filter(this=call, expression=exp.Where(this=self.operand(part, part.condition)))
+        return exp.Coalesce(this=call, expressions=[exp.Literal.number(0)]) if part.kind == "sum" else call
+
+    def select(self, *columns: exp.Expr) -> exp.Select:
+        """Call this last: it joins whatever the expressions made so far have needed."""
+        select = exp.select(*columns, copy=False).from_(exp.table_(self.table, quoted=True), copy=False)
+        for route in list(self.joined.values()):
+            assert route.parent
+            keys = self.dictionary.tables[route.table].key
+            place = ("tables", route.parent.table, "joins", route.name)
+            matches = [
+                self.written(own, place, route.parent).eq(self.written(key, ("tables", route.table, "key"), route))
+                for own, key in zip(route.columns, keys, strict=True)
+            ]
+            alias = None if route.alias == route.table else exp.to_identifier(route.alias, quoted=True)
+            other = exp.table_(route.table, quoted=True, alias=alias)
+            select = select.join(other, on=exp.and_(*matches), join_type="left", copy=False)
+        return select
+
+    def _dimension(self, name: str, route: Route, within: tuple[str | int, ...] = ()) -> exp.Expr:
+        sql = self.dictionary.tables[route.table].dimensions[name]
+        with self.dictionary.blaming(("tables", route.table, "dimensions"), f"dimension {name}"):
+            tree = column(name) if sql is None else column(sql) if self._column(route, sql) else parse_expression(sql)
+            return self._qualify(tree, route, (*within, name))
+
+    def _qualify(self, tree: exp.Expr, route: Route, within: tuple[str | int, ...]) -> exp.Expr:
+        qualified = tree.transform(lambda n: self._resolve(n, route, within) if isinstance(n, exp.Column) else n)
+        return (
+            exp.paren(qualified, copy=False)
+            if isinstance(qualified, exp.Binary | exp.Predicate | exp.Not)
+            else qualified
+        )
+
+    def _resolve(self, node: exp.Column, route: Route, within: tuple[str | int, ...]) -> exp.Expr:
+        if node.table:
+            route = self._route(node.table, route)
+        if found := self._column(route, node.name):
+            self.joined |= {hop.alias: hop for hop in route.hops}
+            return column(found, route.alias)
+        onward = routes(self.dictionary.workspace, route)
+        ways = nearest(way for way in onward if node.name in self.dictionary.tables[way.table].dimensions)
+        if len(ways) == 1 and node.name not in within:
+            return self._dimension(node.name, ways[0], within)
+        remedy = suggest(node.name, self.catalog.columns(route.table))
+        raise InputError(f'table {route.table} has no column "{node.name}". {remedy}')
+
+    def _route(self, name: str, start: Route) -> Route:
+        onward = routes(self.dictionary.workspace, start)
+        ways = [start] if name == start.table else nearest(way for way in onward if way.name == name)
+        if len(ways) > 1:
+            raise InputError(f"{name} is joined in more than one way ({', '.join(w.alias for w in ways)}). Rename one.")
+        if not ways:
+            raise InputError(
+                f'no many-to-one join leads from {start.table} to "{name}", so using it could multiply rows. Declare '
+                f"one under `joins`, or define the metric on {name}."
+            )
+        return ways[0]
+
+    def _column(self, route: Route, name: str) -> str | None:
+        return next((own for own in self.catalog.columns(route.table) if own.casefold() == name.casefold()), None)
+
+    def type_of(self, qualified: exp.Column) -> str:
+        table = self.joined[qualified.table].table if qualified.table in self.joined else self.table
+        return self.catalog.columns(table)[qualified.name]
+
+    def _has_floats(self, tree: exp.Expr) -> bool:
+        return bool(tree.find(exp.Div)) or any(
+            self.type_of(c) in ("DOUBLE", "FLOAT") for c in tree.find_all(exp.Column)
+        )

@@ -1,0 +1,221 @@
+"""The metric dictionary: names to definitions, and definitions to trees of aggregates."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sqlglot import exp
+
+from fupan.errors import InputError, suggest
+from fupan.semantic import algebra
+from fupan.semantic.expressions import DIALECT, parse_expression
+from fupan.semantic.joins import Route, nearest, routes, validate_joins
+from fupan.semantic.parts import Part, is_aggregate, leaf, split_aggregate
+from fupan.settings import Metric
+from fupan.workspace import Place, Workspace
+
+DEEPEST = 40
+MOST_NODES = 5000
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A metric with every other metric in it replaced by aggregates."""
+
+    name: str
+    definition: Metric
+    tree: exp.Expr
+    parts: dict[str, Part]
+
+    @cached_property
+    def components(self) -> list[algebra.Component]:
+        return list({component.tree: component for component in algebra.components(self.tree, self.parts)}.values())
+
+    @cached_property
+    def expression(self) -> str:
+        return algebra.written(self.tree)
+
+    @cached_property
+    def shape(self) -> algebra.Shape:
+        whole = self.components[0].tree == self.tree.unnest()
+        return self.components[0].shape if whole else "derived"
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(part.table for part in self.parts.values()))
+
+    @property
+    def adds(self) -> bool:
+        """Whether all of its parts add up across segments and days."""
+        return all(part.adds for part in self.parts.values())
+
+    @property
+    def overlaps(self) -> bool:
+        return any(part.kind == "distinct" for part in self.parts.values())
+
+    @cached_property
+    def pools(self) -> bool:
+        """Whether it is free of scale, so that a baseline pools its rows instead of scaling them to the period."""
+        return not self.overlaps and all(component.shape != "sum" for component in self.components)
+
+
+class Dictionary:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.tables = workspace.settings.tables
+        self.metrics = workspace.settings.metrics
+        self._measures: dict[str, Measure] = {}
+        self._dimensions: dict[str, dict[str, list[Route]]] = {}
+        for name in self.tables:
+            validate_joins(workspace, name)
+
+    def find(self, word: str) -> str:
+        """The metric that a user means. Its own name always finds it; any other word must fit only one."""
+        if word in self.metrics:
+            return word
+        meant = [name for name in self.metrics if word.strip().casefold() in self.words(name)]
+        if len(meant) > 1:
+            choices = " or ".join(
+                f"{name} ({self.metrics[name].description or self.metrics[name].sql})" for name in meant
+            )
+            raise InputError(f'"{word}" could mean more than one metric. Which do you mean: {choices}?')
+        if not meant:
+            known = [*self.metrics, *(synonym for metric in self.metrics.values() for synonym in metric.synonyms)]
+            raise InputError(f'metric "{word}" is not defined in fupan.yaml. {suggest(word, known)}')
+        return meant[0]
+
+    def words(self, name: str) -> set[str]:
+        metric = self.metrics[name]
+        return {word.casefold() for word in (name, metric.label or name, *metric.synonyms)}
+
+    def measure(self, name: str, within: tuple[str, ...] = ()) -> Measure:
+        if name not in self._measures:
+            self._measures[name] = self._expand(name, within)
+        return self._measures[name]
+
+    def formula(self, name: str) -> exp.Expr | None:
+        """The metric as arithmetic over other metrics: its `formula`, or else a definition that reads as one."""
+        metric, place = self.metrics[name], ("metrics", name, "formula")
+        with self.blaming(place, f"the formula of {name}"):
+            tree = parse_expression(metric.formula or metric.sql)
+            if not metric.formula and (metric.where or any(map(is_aggregate, tree.walk()))):
+                return None
+            tree = algebra.tidy(tree)
+        for other in algebra.names(tree):
+            self.require(other, place, f"the formula of {name}")
+        return tree
+
+    def related(self, name: str) -> list[str]:
+        """The metric, and every metric that its definition or its formula leads to."""
+        found = [name]
+        for each in found:
+            own = parse_expression(self.metrics[each].sql).walk(prune=is_aggregate)
+            used = [node.name for node in own if isinstance(node, exp.Column)]
+            used += algebra.names(formula) if (formula := self.formula(each)) else []
+            found += [other for other in dict.fromkeys(used) if other not in found]
+        return found
+
+    def reachable(self, table: str) -> dict[str, list[Route]]:
+        """The table's own dimensions and those that it joins, each with the nearest routes to it."""
+        if table not in self._dimensions:
+            found: dict[str, list[Route]] = {}
+            for route in routes(self.workspace, Route(table, table)):
+                for name in self.tables[route.table].dimensions:
+                    found.setdefault(name, []).append(route)
+            self._dimensions[table] = {name: nearest(ways) for name, ways in found.items()}
+        return self._dimensions[table]
+
+    def dimensions(self, measure: Measure) -> list[str]:
+        """What the measure can be split by: the dimensions that all of its tables have, the hierarchy first."""
+        reachable = [self.reachable(table) for table in measure.tables]
+        ordered = dict.fromkeys([*self.hierarchy(measure), *reachable[0]])
+        return [name for name in ordered if all(len(each.get(name, ())) == 1 for each in reachable)]
+
+    def hierarchy(self, measure: Measure) -> list[str]:
+        table = measure.tables[0]
+        declared = (self.tables[route.table].hierarchy for route in routes(self.workspace, Route(table, table)))
+        return next(filter(None, declared), [])
+
+    def require_dimension(self, measure: Measure, name: str) -> None:
+        for table in measure.tables:
+            ways = self.reachable(table).get(name, [])
+            if len(ways) > 1:
+                aliases = " and ".join(way.alias for way in ways)
+                raise InputError(f'dimension "{name}" reaches table {table} through both {aliases}. Rename one.')
+            if not ways:
+                owners = [other for other, settings in self.tables.items() if name in settings.dimensions]
+                why = (
+                    f" It belongs to {owners[0]}, and no many-to-one join leads there from {table}, so rows could be "
+                    "counted more than once."
+                    if owners
+                    else ""
+                )
+                remedy = suggest(name, self.dimensions(measure))
+                raise InputError(f'metric {measure.name} has no dimension "{name}".{why} {remedy}')
+
+    def require(self, metric: str, place: Place, subject: str) -> None:
+        if metric not in self.metrics:
+            remedy = suggest(metric, self.metrics)
+            raise self.workspace.error(place, f'{subject} refers to "{metric}", which is not defined. {remedy}')
+
+    @contextmanager
+    def blaming(self, place: Place, subject: str) -> Iterator[None]:
+        """Give an error its place in the YAML, unless it has one."""
+        try:
+            yield
+        except InputError as error:
+            if str(error).startswith("fupan.yaml"):
+                raise
+            raise self.workspace.error(place, f"{subject}: {error}") from None
+
+    def _expand(self, name: str, within: tuple[str, ...]) -> Measure:
+        metric, place = self.metrics[name], ("metrics", name, "sql")
+        if name in within or len(within) > DEEPEST:
+            circle = " -> ".join([*within, name])
+            raise self.workspace.error(
+                place, f"metric {name} never reaches a table ({circle}). Define one by aggregates."
+            )
+        if metric.table is not None and metric.table not in self.tables:
+            remedy = suggest(metric.table, self.tables)
+            raise self.workspace.error(
+                ("metrics", name, "table"),
+                f'metric {name} reads table "{metric.table}", which is not defined. {remedy}',
+            )
+        parts: dict[str, Part] = {}
+
+        def adopt(part: Part, alone: bool = False) -> exp.Expr:
+            if condition or part.name == name:
+                same = sum(other.startswith(f"{name}.{part.kind}") for other in parts)
+                part = replace(
+                    part.where(condition), name=name if alone else f"{name}.{part.kind}{same + 1 if same else ''}"
+                )
+            parts[part.name] = part
+            return leaf(part)
+
+        def replace_leaf(node: exp.Expr) -> exp.Expr:
+            if is_aggregate(node):
+                if metric.table is None:
+                    raise InputError(f"`{node.sql(DIALECT)}` needs rows. Add `table:`. {suggest('', self.tables)}")
+                split = split_aggregate(node, Part(name, metric.table, "count", place=place))
+                first, *rest = (adopt(part, node.parent is None and len(split) == 1) for part in split)
+                return exp.paren(exp.Div(this=first, expression=rest[0])) if rest else first
+            if isinstance(node, exp.Column):
+                if metric.table and node.name not in self.metrics:
+                    raise InputError(f'"{node.name}" is no metric. If it is a column, aggregate it: sum({node.name}).')
+                self.require(node.name, place, f"metric {name}")
+                other = self.measure(node.name, (*within, name))
+                leaves = {key: adopt(part) for key, part in other.parts.items()}
+                return exp.paren(
+                    other.tree.transform(lambda n: leaves[n.name].copy() if isinstance(n, exp.Column) else n)
+                )
+            return node
+
+        with self.blaming(place, f"metric {name}"):
+            condition = parse_expression(metric.where) if metric.where else None
+            tree = parse_expression(metric.sql).transform(replace_leaf)
+            if not parts:
+                raise InputError(f"`{metric.sql}` reads no data. Use an aggregate, such as count(*).")
+            if sum(1 for _ in tree.walk()) > MOST_NODES:
+                raise InputError(f"it expands to more than {MOST_NODES:,} terms. Define it by fewer metrics.")
+            return Measure(name, metric, algebra.tidy(tree).unnest(), parts)

@@ -1,0 +1,56 @@
+"""Parsing the SQL that users write in the dictionary."""
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import ParseError, SqlglotError
+
+from fupan.errors import InputError
+
+DIALECT = "duckdb"
+LONGEST = 20_000
+
+
+def parse_expression(sql: str) -> exp.Expr:
+    """One value or condition. It cannot read anything but the row or the aggregates that it is given."""
+    tree = _parse(sql)
+    if tree.find(exp.Query, exp.Table, exp.Window, exp.Placeholder, exp.Parameter) or not isinstance(
+        tree, exp.Condition | exp.Filter | exp.WithinGroup | exp.Tuple | exp.AtTimeZone | exp.Interval
+    ):
+        raise InputError(
+            f"`{sql}` is not a plain expression. Leave out AS; subqueries and window functions belong in a table "
+            "with `source: {sql: ...}`."
+        )
+    return tree
+
+
+def parse_query(sql: str) -> exp.Query:
+    tree = _parse(sql)
+    if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.DDL, exp.Into):
+        raise InputError(f"`{sql}` is not a SELECT. fupan only reads.")
+    return tree
+
+
+def parse_scalar(sql: str) -> exp.Expr:
+    """A SELECT of one value, or an expression."""
+    return parse_query(sql) if isinstance(_parse(sql), exp.Query) else parse_expression(sql)
+
+
+def column(name: str, table: str | None = None) -> exp.Column:
+    return exp.column(name, table, quoted=True)
+
+
+def _parse(sql: str) -> exp.Expr:
+    if len(sql) > LONGEST:
+        raise InputError(f"the SQL is longer than the limit of {LONGEST:,} characters. Split it into several metrics.")
+    try:
+        statements = [tree for tree in sqlglot.parse(sql, read=DIALECT) if tree]
+    except ParseError as error:
+        near = error.errors[0]["highlight"] if error.errors else sql
+        raise InputError(f'`{sql}` is not valid SQL near "{near}". Check the brackets and commas.') from None
+    except SqlglotError:
+        raise InputError(f"`{sql}` is not valid SQL. Check that its quotes are closed.") from None
+    except RecursionError:
+        raise InputError("the SQL is nested too deeply. Split it into several metrics.") from None
+    if len(statements) != 1:
+        raise InputError(f"`{sql}` must be exactly one piece of SQL, without semicolons.")
+    return statements[0]

@@ -1,0 +1,69 @@
+"""Which tables and dimensions a table reaches through its many-to-one joins."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from fupan.errors import suggest
+from fupan.workspace import Workspace
+
+MOST_HOPS = 6
+
+
+@dataclass(frozen=True)
+class Route:
+    """A table as reached from the one whose rows are aggregated."""
+
+    table: str
+    name: str
+    parent: "Route | None" = None
+    columns: tuple[str, ...] = ()
+
+    @property
+    def hops(self) -> tuple["Route", ...]:
+        return (*self.parent.hops, self) if self.parent else ()
+
+    @property
+    def alias(self) -> str:
+        return ".".join(hop.name for hop in self.hops) or self.name
+
+
+def routes(workspace: Workspace, start: Route) -> list[Route]:
+    """Every way onward from `start`, nearest first."""
+    found, waiting = [], deque([start])
+    while waiting:
+        found.append(route := waiting.popleft())
+        visited = {start.table, *(hop.table for hop in route.hops)}
+        for name, join in workspace.settings.tables[route.table].joins.items():
+            # A table may join itself (a driver's mentor), but a longer circle leads nowhere new.
+            circles = (join.table or name) in visited and route is not start
+            if not circles and len(route.hops) < MOST_HOPS:
+                waiting.append(Route(join.table or name, name, route, tuple(join.columns)))
+    return found
+
+
+def nearest(candidates: Iterable[Route]) -> list[Route]:
+    """The shortest routes. More than one means that a name is ambiguous."""
+    ordered = sorted(candidates, key=lambda route: len(route.hops))
+    return [route for route in ordered if len(route.hops) == len(ordered[0].hops)]
+
+
+def validate_joins(workspace: Workspace, name: str) -> None:
+    tables = workspace.settings.tables
+    for alias, join in tables[name].joins.items():
+        place, target = ("tables", name, "joins", alias), join.table or alias
+        if target not in tables:
+            raise workspace.error(
+                place, f'table {name} joins "{target}", which is not defined. {suggest(target, tables)}'
+            )
+        if alias == name:
+            raise workspace.error(
+                place, f"table {name} joins itself. Name the join: {{parent: {{table: {name}, ...}}}}."
+            )
+        if len(tables[target].key) != len(join.columns):
+            raise workspace.error(
+                place,
+                f"the join from {name} to {target} could multiply rows: it must match the whole key of {target} "
+                f"({', '.join(tables[target].key) or 'none is declared'}). Declare `key` on {target}, or join the "
+                "other way round.",
+            )

@@ -1,0 +1,113 @@
+"""What queries group and filter by. A term gives its SQL once it is bound to a table."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from sqlglot import exp
+
+from fupan.periods import DAY, WEEK, Grain, Span, midnight
+from fupan.semantic.binding import Binding
+from fupan.settings import Segment, Value
+
+Term = Callable[[Binding], exp.Expr]
+
+
+def dimension(name: str) -> Term:
+    return lambda table: table.dimension(name)
+
+
+def day(table: Binding) -> exp.Expr:
+    return exp.cast(table.local, "date")
+
+
+def hour_of_day(table: Binding) -> exp.Expr:
+    return exp.func("hour", exp.cast(table.local, "timestamp"))
+
+
+def bucket(grain: Grain) -> Term:
+    """The start of the row's hour as an instant, or of its longer bucket on the wall clock."""
+
+    def bind(table: Binding) -> exp.Expr:
+        local = exp.cast(table.local, "timestamp")
+        start = exp.TimestampTrunc(this=local, unit=exp.var(grain.upper()))
+        if grain != "hour":
+            return start
+        if not table.zoned:
+            return exp.AtTimeZone(this=start, zone=table.zone)
+        # Truncating on the wall clock would merge the two 01:00 hours of autumn, so step back from the instant.
+        return table.time - exp.paren(local - start)
+
+    return bind
+
+
+def during(spans: Sequence[Span]) -> Term:
+    def bind(table: Binding) -> exp.Expr:
+        time = table.time
+
+        def within(span: Span) -> exp.Expr:
+            return exp.and_(time >= table.moment(span[0]), time < table.moment(span[1]), copy=False)
+
+        if len(spans) < 2:
+            return within(spans[0]) if spans else exp.false()
+        listed = [span for span in spans if span[1] - span[0] < WEEK and span[1] == midnight(span[1].date())]
+        days = [start.date() + DAY * offset for start, end in listed for offset in range((end - start).days)]
+        tests = [within(span) for span in spans if span not in listed]
+        tests += [day(table).isin(*map(str, days))] if days else []
+        # The outer range is what lets a reader skip row groups and partitions.
+        return exp.and_(within((spans[0][0], spans[-1][1])), exp.or_(*tests, copy=False), copy=False)
+
+    return bind
+
+
+def within_hours(hours: range) -> Term:
+    return lambda table: hour_of_day(table).between(hours[0], hours[-1])
+
+
+def inside(segment: Segment) -> Term:
+    """True or false for every row, never null."""
+
+    def bind(table: Binding) -> exp.Expr:
+        tests = [_among(table.dimension(name), values) for name, values in segment.items()]
+        return exp.and_(*tests, copy=False) if tests else exp.true()
+
+    return bind
+
+
+def opposite(term: Term) -> Term:
+    return lambda table: exp.not_(term(table), copy=False)
+
+
+def all_of(terms: Iterable[Term]) -> Term:
+    listed = list(terms)
+    return lambda table: exp.and_(*(term(table) for term in listed), copy=False) if listed else exp.true()
+
+
+def labelled(cases: Mapping[str, Term]) -> Term:
+    """The label of the first case that holds. One of them must."""
+    *tested, last = cases
+
+    def bind(table: Binding) -> exp.Expr:
+        branches = [exp.If(this=cases[label](table), true=exp.convert(label)) for label in tested]
+        return exp.Case(ifs=branches, default=exp.convert(last)) if tested else exp.convert(last)
+
+    return bind
+
+
+def folded(name: str, kept: list[Value]) -> dict[str, Term]:
+    """Keys that keep some values of a dimension, and flag all others as one group."""
+    among = inside({name: kept})
+    return {
+        name: lambda table: exp.Case(ifs=[exp.If(this=among(table), true=table.dimension(name))]),
+        others(name): opposite(among),
+    }
+
+
+def others(name: str) -> str:
+    return f"{name}.others"
+
+
+def _among(subject: exp.Expr, values: list[Value]) -> exp.Expr:
+    null = subject.is_(exp.null())
+    if not (present := [value for value in values if value is not None]):
+        return null if values else exp.false()
+    listed = subject.isin(*present)
+    return exp.or_(listed, null) if None in values else exp.and_(listed, exp.not_(null))

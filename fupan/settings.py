@@ -1,0 +1,200 @@
+"""What `fupan.yaml` may say. The descriptions here are the settings reference."""
+
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+)
+
+from fupan.errors import InputError, suggest
+from fupan.periods import Period, parse_duration
+
+Language = Literal["en", "zh"]
+Value = bool | int | float | str | None
+"""One value of a dimension."""
+Segment = dict[str, list[Value]]
+"""Dimensions with their values, meaning the cross product."""
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _plain(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, date) else value
+
+
+def _checked_duration(text: str) -> str:
+    parse_duration(text)
+    return text
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Values = Annotated[list[Annotated[Value, BeforeValidator(_plain)]], BeforeValidator(_listed), Field(min_length=1)]
+Days = Annotated[Period, PlainValidator(lambda value: Period.parse(str(value))), PlainSerializer(str)]
+Duration = Annotated[str, AfterValidator(_checked_duration)]
+Text = Annotated[str, BeforeValidator(_plain)]
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+
+class Source(Block):
+    path: str | None = Field(None, description="A Parquet or CSV file, or a glob. `source: PATH` is short for this.")
+    sql: str | None = Field(None, description="A SELECT over files or other tables, in place of `path`.")
+    encoding: str = Field("utf-8", description="The encoding of a CSV file, such as `gbk` or `utf-16`.")
+
+
+def _source(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) else value
+
+
+def _one_origin(source: Source) -> Source:
+    if (source.path is None) == (source.sql is None):
+        raise InputError("a source needs either path or sql, and not both.")
+    return source
+
+
+AnySource = Annotated[Source, BeforeValidator(_source), AfterValidator(_one_origin)]
+
+
+class Join(Block):
+    columns: Names = Field(description="This table's columns, in the order of the other table's `key`.")
+    table: str | None = Field(None, description="The other table, where it differs from the join's name.")
+
+
+def _join(value: Any) -> Any:
+    return value if isinstance(value, dict | Join) else {"columns": value}
+
+
+class Table(Block):
+    source: AnySource = Field(description="Where the rows are.")
+    description: str = Field("", description="What one row is.")
+    time: str | None = Field(None, description="A column or SQL expression. A lookup table has none.")
+    delay: Duration | None = Field(None, description="How late rows may arrive, such as `30m`.")
+    loaded_through: Text | None = Field(
+        None, description="SQL for the time up to which the table is complete. A date means that whole day."
+    )
+    key: Names = Field([], description="The columns that identify a row. Needed to be joined to.")
+    joins: dict[str, Annotated[Join, BeforeValidator(_join)]] = Field(
+        {}, description="Many-to-one joins: `{cities: city}`. The other table's dimensions become this table's too."
+    )
+    dimensions: dict[str, str | None] = Field({}, description="A list of columns, and of `{name: SQL}` entries.")
+    hierarchy: Names = Field([], description="Dimensions from coarse to fine: the path of the drill-down.")
+    coordinates: dict[str, tuple[str, str]] = Field(
+        {}, description="`{dimension: [latitude, longitude]}`, as columns or SQL. Adds a bubble map."
+    )
+    ranges: dict[str, tuple[float | None, float | None]] = Field(
+        {}, description="`{column: [lowest, highest]}`. A value outside gives a warning."
+    )
+
+    @field_validator("dimensions", mode="before")
+    @classmethod
+    def _by_name(cls, entries: Any) -> Any:
+        named = [entry if isinstance(entry, dict) else {str(entry): None} for entry in _listed(entries)]
+        return {name: sql for entry in named for name, sql in entry.items()}
+
+    @property
+    def lateness(self) -> timedelta:
+        return parse_duration(self.delay) if self.delay else timedelta()
+
+
+class Reference(Block):
+    source: AnySource = Field(
+        description="A file, a table's name, or a URL that returns JSON or CSV. `{start}` and `{end}` in a URL "
+        "become the first and last day."
+    )
+    time: str = Field(description="The column with the day.")
+    value: str = Field(description="The column with the platform's figure.")
+    numerator: str | None = Field(None, description="The column with a ratio's numerator.")
+    denominator: str | None = Field(None, description="The column with a ratio's denominator.")
+    scale: float = Field(1, gt=0, description="Multiplies `value`: 0.01 where the platform gives percent.")
+    scope: dict[str, Values] = Field({}, description="The part of the data that the platform's figure covers.")
+    tolerance: float = Field(0.02, ge=0, lt=1, description="The relative gap that is still a match.")
+    rounding: float | None = Field(
+        None, gt=0, description="The step that `value` is rounded to. By default, its last decimal place."
+    )
+    headers: dict[str, str] = Field({}, description="HTTP headers. Write secrets as `${NAME}`.")
+    label: str | None = Field(None, description="What the report calls this source.")
+
+
+class Retired(Block):
+    sql: str = Field(description="The old definition. It is shown and never run.")
+    until: Text | None = Field(None, description="When it was retired.")
+    reason: str = Field("", description="Why.")
+
+
+class Metric(Block):
+    sql: str = Field(description="Aggregates over `table`, other metrics, and arithmetic, in DuckDB's dialect.")
+    table: str | None = Field(None, description="The table that the aggregates read.")
+    where: str | None = Field(None, description="A condition on the rows of every aggregate in the metric.")
+    formula: str | None = Field(None, description="An identity over other metrics: checked, then decomposed.")
+    label: str | None = Field(None, description="What reports call the metric.")
+    description: str = Field("", description="What it means.")
+    owner: str | None = Field(None, description="Who answers for the definition.")
+    synonyms: Names = Field([], description="Other names that commands accept.")
+    unit: str | None = Field(None, description="Shown after values. `percent` shows a fraction as a percentage.")
+    better: Literal["higher", "lower"] | None = Field(None, description="The good direction.")
+    evidence: Names = Field([], description="Metrics to cross-validate with, matched on shared dimensions and days.")
+    reference: Reference | None = Field(None, description="The metric platform's daily figure, to reconcile with.")
+    retired: Annotated[list[Retired], BeforeValidator(_listed)] = Field([], description="Earlier definitions.")
+
+
+class Campaign(Block):
+    period: Days = Field(description="When it ran.")
+    metrics: Names = Field(min_length=1, description="What it was meant to move.")
+    treated: dict[str, Values] = Field({}, description="Where it ran. Everywhere else is a control.")
+    scope: dict[str, Values] = Field({}, description="Limits treated and controls alike.")
+    guardrails: Names = Field([], description="Metrics that must not get worse.")
+    goal: str = Field("", description="What it was for.")
+    cost: float | None = Field(None, ge=0, description="Gives the cost per extra unit.")
+
+
+class Event(Block):
+    period: Days = Field(description="When it happened. These days are kept out of the default baseline.")
+    scope: dict[str, Values] = Field({}, description="Where it happened. By default, everywhere.")
+
+
+class Limits(Block):
+    days: int = Field(3700, gt=0, description="The longest time range of a query.")
+    rows: int = Field(10_000, gt=0, description="The most rows that `fupan query` returns.")
+    cells: int = Field(3_000_000, ge=1000, description="The most aggregated rows that an analysis fetches at once.")
+    memory: str = Field("2GB", pattern=r"^\d+(\.\d+)? ?[KMGT]i?B$", description="DuckDB's memory. More spills to disk.")
+    seconds: float = Field(300, gt=0, description="The longest that one query may run.")
+
+
+class Settings(Block):
+    title: str | None = Field(None, description="What reports call this workspace.")
+    timezone: str = Field("UTC", description="Days and hours are local. A timestamp without a zone is read as local.")
+    language: Language = Field("en", description="The language of reports.")
+    holidays: str | None = Field(None, description="A country code such as `CN`, or `US-NY` with a subdivision.")
+    labels: dict[str, str] = Field({}, description="What reports call dimensions: `{city: 城市}`.")
+    tables: dict[str, Table] = Field(description="The data.")
+    metrics: dict[str, Metric] = Field({}, description="The metric dictionary.")
+    campaigns: dict[str, Campaign] = Field({}, description="For `fupan retro --campaign`.")
+    events: dict[str, Event] = Field({}, description="The workspace's own calendar.")
+    limits: Limits = Field(default_factory=Limits, description="Bounds on every query.")
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            remedy = suggest(name, sorted(available_timezones()))
+            raise InputError(f'"{name}" is not a time zone such as Asia/Shanghai. {remedy}') from None
+        return name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)

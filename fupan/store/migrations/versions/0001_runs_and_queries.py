@@ -1,0 +1,37 @@
+"""Runs, their sections, and the query log."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.String(40), primary_key=True),
+        sa.Column("flow", sa.String(40), nullable=False),
+        sa.Column("status", sa.String(20), nullable=False),
+        sa.Column("started_at", sa.DateTime(timezone=True), nullable=False, index=True),
+        sa.Column("title", sa.Text, nullable=False),
+        sa.Column("error", sa.Text),
+    )
+    op.create_table(
+        "sections",
+        sa.Column("run", sa.String(40), sa.ForeignKey("runs.id"), primary_key=True),
+        sa.Column("name", sa.String(40), primary_key=True),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "queries",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("run", sa.String(40), index=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("sql", sa.Text, nullable=False),
+        sa.Column("seconds", sa.Float, nullable=False),
+        sa.Column("row_count", sa.Integer),
+        sa.Column("cut", sa.Boolean, nullable=False),
+        sa.Column("error", sa.Text),
+        sa.Column("result", sa.JSON),
+    )

@@ -1,0 +1,50 @@
+"""Runs, and the sections that their steps save."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy import Connection, select
+
+from fupan.brief import Brief
+from fupan.errors import InputError
+from fupan.findings import Findings, Status
+from fupan.store.schema import runs, sections
+
+
+def start_run(store: Connection, brief: Brief) -> None:
+    title = f"{', '.join(brief.metrics)} {brief.windows.period}"
+    run = {"id": brief.run, "flow": "retrospective", "status": "running", "title": title}
+    with store.begin():
+        store.execute(runs.insert(), {**run, "started_at": datetime.now(UTC)})
+        store.execute(sections.insert(), {"run": brief.run, "name": "brief", "body": brief.model_dump(mode="json")})
+
+
+def save_section(store: Connection, run: str, name: str, section: Any) -> None:
+    with store.begin():
+        store.execute(sections.delete().where(sections.c.run == run, sections.c.name == name))
+        store.execute(sections.insert(), {"run": run, "name": name, "body": to_jsonable_python(section)})
+
+
+def finish_run(store: Connection, run: str, status: Status, error: str | None = None) -> None:
+    with store.begin():
+        store.execute(runs.update().where(runs.c.id == run).values(status=status, error=error))
+
+
+def load_findings(store: Connection, run: str, root: Path) -> Findings:
+    """Whatever the run has saved, whether or not it finished."""
+    with store.begin():
+        found = store.execute(select(runs.c.status, runs.c.error).where(runs.c.id == run)).mappings().first()
+        saved = store.execute(select(sections.c.name, sections.c.body).where(sections.c.run == run)).all()
+    if found is None:
+        raise InputError(f'this workspace has no run "{run}". `fupan runs` lists its runs.')
+    bodies = {section.name: section.body for section in saved}
+    return Findings.model_validate({**found, **bodies, "brief": {**bodies["brief"], "root": root}})
+
+
+def recent_runs(store: Connection, most: int) -> list[dict[str, Any]]:
+    wanted = select(runs.c.id.label("run"), runs.c.status, runs.c.started_at, runs.c.title)
+    with store.begin():
+        found = store.execute(wanted.order_by(runs.c.started_at.desc()).limit(most)).mappings()
+        return [{**run, "started_at": run["started_at"].replace(tzinfo=UTC)} for run in found]

@@ -1,0 +1,40 @@
+"""The store's tables as they are today. Every change here needs a migration."""
+
+from sqlalchemy import JSON, Boolean, Column, DateTime, Float, ForeignKey, Integer, MetaData, String, Table, Text
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", String(40), primary_key=True),
+    Column("flow", String(40), nullable=False),
+    Column("status", String(20), nullable=False),
+    Column("started_at", DateTime(timezone=True), nullable=False, index=True),
+    Column("title", Text, nullable=False),
+    Column("error", Text),
+)
+
+sections = Table(
+    "sections",
+    metadata,
+    Column("run", ForeignKey("runs.id"), primary_key=True),
+    Column("name", String(40), primary_key=True),
+    Column("body", JSON, nullable=False),
+)
+
+queries = Table(
+    "queries",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run", String(40), index=True),
+    Column("at", DateTime(timezone=True), nullable=False),
+    Column("sql", Text, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Column("row_count", Integer),
+    Column("cut", Boolean, nullable=False),
+    Column("error", Text),
+    Column("result", JSON(none_as_null=True)),
+)

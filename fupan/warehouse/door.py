@@ -1,0 +1,165 @@
+"""The one door to data. Every query passes here: one SELECT, within the limits, and logged."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cache, cached_property
+from time import perf_counter
+from typing import Any
+
+import pyarrow as pa
+from sqlalchemy import Connection
+from sqlglot import exp
+
+from fupan.claims import Cited
+from fupan.errors import FupanError, Refusal
+from fupan.periods import Span
+from fupan.semantic.binding import Binding, Catalog
+from fupan.semantic.compiler import Compiled, Selection, compile_parts, in_order
+from fupan.semantic.dictionary import Dictionary
+from fupan.semantic.expressions import DIALECT
+from fupan.settings import Value
+from fupan.store.database import connect
+from fupan.store.queries import log_query
+from fupan.warehouse.engine import Engine
+from fupan.warehouse.probes import clock_of, duplicated_keys
+from fupan.workspace import Workspace
+
+MOST_CITED_ROWS = 4000
+LONG_SECONDS = 2
+
+progress = logging.getLogger("fupan.progress")
+
+
+class DuplicatedKey(Refusal):
+    """A table that is joined to has two rows for one key."""
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    sql: str
+    table: pa.Table
+    cut: bool
+
+    @cached_property
+    def rows(self) -> list[dict[str, Value]]:
+        return [{name: plain(value) for name, value in row.items()} for row in self.table.to_pylist()]
+
+
+class Warehouse:
+    def __init__(self, engine: Engine, store: Connection, run: str | None) -> None:
+        self.engine, self.dictionary, self.workspace = engine, engine.dictionary, engine.workspace
+        self.limits = self.workspace.settings.limits
+        self.catalog = Catalog(engine.columns, cache(lambda table: clock_of(self, table)))
+        self._store, self._run = store, run
+        self._cited: dict[str, Result] = {}
+        self._unique: set[str] = set()
+
+    def table(self, name: str) -> Binding:
+        return Binding(self.dictionary, self.catalog, name)
+
+    def compile(self, selection: Selection) -> Compiled:
+        self.require_bounded(selection.spans or [])
+        return compile_parts(self.dictionary, self.catalog, selection)
+
+    def fetch(self, selection: Selection, most: int | None = None) -> Result:
+        """Groups for analysis, in no order. The caller must look at `cut`."""
+        return self.run(self.compile(selection), most or self.limits.cells)
+
+    def cite(self, selection: Selection) -> Result:
+        """Groups that claims will stand on: whole, in order, and kept with the run."""
+        compiled = self.compile(selection)
+        result = self.run(Compiled(in_order(compiled.tree, len(selection.keys)), compiled.joined), cited=True)
+        if result.cut:
+            raise Refusal(
+                f"a result has more than {self.limits.cells:,} rows. Narrow the scope, or raise limits.cells."
+            )
+        return result
+
+    def run(self, query: Compiled | exp.Query, most: int | None = None, *, cited: bool = False) -> Result:
+        if isinstance(query, Compiled):
+            self.require_unique(query.joined)
+            query = query.tree
+        sql = query.sql(DIALECT, pretty=True, comments=False)
+        if sql in self._cited:
+            return self._cited[sql]
+        most, started = most or self.limits.cells, perf_counter()
+        try:
+            with self.engine.plain_errors():
+                table = self.engine.connection.sql(sql).limit(most + 1).to_arrow_table()
+        except FupanError as error:
+            log_query(self._store, self._run, sql, perf_counter() - started, error=str(error))
+            raise
+        result = Result(hashlib.sha256(sql.encode()).hexdigest()[:12], sql, table[:most], len(table) > most)
+        if (seconds := perf_counter() - started) > LONG_SECONDS:
+            progress.info("  a query took %.0f s", seconds)
+        kept = _as_cited(result) if cited and self._run else None
+        log_query(self._store, self._run, sql, seconds, row_count=len(result.table), cut=result.cut, cited=kept)
+        if cited:
+            self._cited[sql] = result
+        return result
+
+    def record(self, request: str, rows: Sequence[Mapping[str, Value]], seconds: float) -> Result:
+        """Log rows that came from a service and not from SQL, so that claims can cite them too."""
+        result = Result(hashlib.sha256(request.encode()).hexdigest()[:12], request, pa.Table.from_pylist(rows), False)
+        log_query(self._store, self._run, request, seconds, row_count=len(rows), cited=_as_cited(result))
+        return result
+
+    def forget(self) -> None:
+        """Read the files anew from here on."""
+        self._cited.clear()
+        self.engine.forget()
+
+    def require_bounded(self, spans: Sequence[Span]) -> None:
+        days = sum((end - start).total_seconds() for start, end in spans) / 86400
+        if days > self.limits.days:
+            raise Refusal(
+                f"this would read {math.ceil(days):,} days, and the limit is {self.limits.days:,}. Give a shorter "
+                "--period, or raise limits.days."
+            )
+
+    def require_unique(self, tables: frozenset[str]) -> None:
+        for table in sorted(tables - self._unique):
+            if example := next(iter(duplicated_keys(self, table).rows), None):
+                key = ", ".join(f"{name} = {example[name]!r}" for name in self.dictionary.tables[table].key)
+                raise DuplicatedKey(
+                    f"{self.workspace.position(('tables', table, 'key'))}: table {table} has more than one row with "
+                    f"{key}, so joining it would multiply rows. Remove the duplicates, or declare its whole key."
+                )
+            self._unique.add(table)
+
+
+@contextmanager
+def open_warehouse(workspace: Workspace, run: str | None = None) -> Iterator[Warehouse]:
+    dictionary = Dictionary(workspace)
+    with connect(workspace) as store, closing(Engine(dictionary)) as engine:
+        yield Warehouse(engine, store, run)
+
+
+def plain(value: Any) -> Value:
+    """A value of any SQL type as one that JSON has."""
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, date | datetime):
+        return value.isoformat()
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def steadied(total: float) -> float:
+    """A sum of floats without the last digits, which depend on the order in which threads finish."""
+    return total if total.is_integer() else float(f"{total:.13g}")
+
+
+def _as_cited(result: Result) -> Cited:
+    rows = [list(row.values()) for row in result.rows[:MOST_CITED_ROWS]]
+    return Cited(
+        id=result.id, sql=result.sql, columns=result.table.column_names, rows=rows, row_count=len(result.table)
+    )

@@ -1,0 +1,136 @@
+"""DuckDB in memory over the workspace's files, shut off from everything else."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import duckdb
+from sqlglot import exp
+
+from fupan.errors import InputError, Refusal, ServiceError
+from fupan.semantic.dictionary import Dictionary
+from fupan.semantic.expressions import DIALECT, parse_query
+from fupan.settings import Source
+from fupan.warehouse import sources
+from fupan.warehouse.csv_files import as_parquet
+from fupan.workspace import Place
+
+_OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
+
+
+class Engine:
+    def __init__(self, dictionary: Dictionary) -> None:
+        self.dictionary, self.workspace = dictionary, dictionary.workspace
+        self._cache = self.workspace.state / "files"
+        self._spill = self.workspace.state / f"spill-{uuid4().hex}"
+        self._views: dict[str, dict[str, str]] = {}
+        self._opening: list[str] = []
+        settings = self.workspace.settings
+        self._settings = {
+            **_OFFLINE,
+            "TimeZone": settings.timezone,
+            "memory_limit": settings.limits.memory,
+            "temp_directory": str(self._spill),
+        }
+        sandbox: dict[str, Any] = {
+            "enable_progress_bar": False,
+            "max_execution_time": max(1, round(settings.limits.seconds * 1000)),
+            "allowed_paths": sorted(set(map(str, self._named_files()))),
+            "allowed_directories": [str(self._cache)],
+            "enable_external_access": False,
+            "lock_configuration": True,
+        }
+        self.connection = duckdb.connect()
+        for name, value in (self._settings | sandbox).items():
+            self.connection.execute(f"SET {name} = {exp.convert(value).sql(DIALECT)}")
+
+    def close(self) -> None:
+        self.connection.close()
+        shutil.rmtree(self._spill, ignore_errors=True)
+
+    def forget(self) -> None:
+        self._views.clear()
+
+    def columns(self, table: str) -> dict[str, str]:
+        """The table's columns and their types. Its files are first opened here, so an unused table costs nothing."""
+        if table not in self._views:
+            place = ("tables", table, "source")
+            with self.dictionary.blaming(place, f"table {table}"), self.plain_errors():
+                if table in self._opening:
+                    raise InputError("its source reads the table itself. Name a file or another table.")
+                self._opening.append(table)
+                try:
+                    query = self.source(self.dictionary.tables[table].source, place)
+                finally:
+                    self._opening.pop()
+                view = exp.table_(table, quoted=True)
+                self.connection.execute(exp.Create(kind="VIEW", replace=True, this=view, expression=query).sql(DIALECT))
+                self._views[table] = self.describe(exp.select("*").from_(view))
+        return self._views[table]
+
+    def source(self, source: Source, place: Place) -> exp.Query:
+        return self.opened(sources.source_query(self.workspace, source, place), source.encoding)
+
+    def opened(self, query: exp.Query, encoding: str = "utf-8") -> exp.Query:
+        """A user's SELECT, ready to run: the tables that it reads are open and its files are found."""
+        for table in sources.table_references(self.workspace, query):
+            self.columns(table)
+        with self.plain_errors():
+            return sources.with_files(
+                self.workspace, query, lambda files: as_parquet(files, encoding, self._cache, self._settings)
+            )
+
+    def describe(self, query: exp.Query) -> dict[str, str]:
+        with self.plain_errors():
+            return {
+                name: kind for name, kind, *_ in self.connection.execute(f"DESCRIBE {query.sql(DIALECT)}").fetchall()
+            }
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        limits = self.workspace.settings.limits
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise Refusal(
+                f"a query ran past the limit of {limits.seconds:g} seconds. Narrow the period, or raise limits.seconds."
+            ) from None
+        except duckdb.OutOfMemoryException:
+            raise Refusal(
+                f"a query needs more than the limit of {limits.memory}. Narrow the period, or raise limits.memory."
+            ) from None
+        except (duckdb.InternalException, duckdb.FatalException) as error:
+            raise ServiceError(f"DuckDB failed: {_gist(error)}") from None
+        except duckdb.Error as error:
+            raise InputError(_gist(error)) from None
+
+    def _named_files(self) -> Iterator[Path]:
+        """Every file that the YAML names. A setting that is wrong is reported when it is used."""
+        settings = self.workspace.settings
+        named = [table.source for table in settings.tables.values()]
+        named += [metric.reference.source for metric in settings.metrics.values() if metric.reference]
+        watermarks = [table.loaded_through for table in settings.tables.values() if table.loaded_through]
+        written: list[Source | str] = [*named, *watermarks]
+        for each in written:
+            with suppress(InputError):
+                query = parse_query(each) if isinstance(each, str) else sources.source_query(self.workspace, each, ())
+                for _, patterns in sources.file_references(self.workspace, query):
+                    yield from (
+                        file for pattern in patterns for file in sources.matching_files(self.workspace, pattern)
+                    )
+
+
+def _gist(error: duckdb.Error) -> str:
+    """DuckDB's message in one line, without its advice on options that fupan's users do not set."""
+    text = str(error)
+    if re.search("invalid unicode|not utf-8|byte sequence", text, re.IGNORECASE):
+        return "the file is not UTF-8. Name its encoding: `source: {path: ..., encoding: gbk}` (or utf-16, cp1252)."
+    if "sniffing" in text:
+        return "the file is not a plain table. Keep one header row and rows of equal length, with no title or footer."
+    lines = re.split(r"\n\s*(?:LINE \d|Possible |Candidate func)", text)[0].strip().splitlines()[:3]
+    gist = re.sub(r"^[\w ]+ Error: ", "", " ".join(line.strip() for line in lines if line.strip()))
+    return f"{gist.rstrip('.!')}. Correct the SQL or the file."

@@ -1,0 +1,93 @@
+"""Small queries that ask whether the data is what the dictionary says it is."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from fupan.errors import InputError
+from fupan.periods import Span
+from fupan.semantic.binding import Binding, Clock
+from fupan.semantic.compiler import Selection, compile_parts
+from fupan.semantic.dictionary import Measure
+from fupan.semantic.expressions import DIALECT
+from fupan.semantic.terms import during
+from fupan.warehouse.csv_files import ISO_TIME
+
+if TYPE_CHECKING:
+    from fupan.warehouse.door import Result, Warehouse
+
+_NUMERIC = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL.*|BOOLEAN|"?NULL"?')
+
+
+def clock_of(warehouse: "Warehouse", name: str) -> Clock:
+    table = warehouse.table(name)
+    with warehouse.dictionary.blaming(("tables", name, "time"), f"the time of table {name}"):
+        kind = type_of(warehouse, table, time := table.stated_time)
+        if kind.startswith(("TIMESTAMP", "DATE")):
+            return "zoned" if "ZONE" in kind else "local"
+        text = exp.cast(time, "varchar")
+        readable = exp.func("regexp_full_match", text, exp.Literal.string(ISO_TIME))
+        exists = exp.not_(exp.TryCast(this=text.copy(), to=exp.DataType.build("timestamptz")).is_(exp.null()))
+        if (odd := _example(warehouse, table, text, exp.not_(exp.and_(readable, exists)))) is not None:
+            raise InputError(
+                f'"{odd}" is not a time such as 2026-03-02 18:30. Remove title and total rows, or say how to read it: '
+                "`time: \"strptime(COLUMN::varchar, '%d/%m/%Y')\"`, or `to_timestamp(COLUMN)` for epoch seconds."
+            )
+    return "text"
+
+
+def type_of(warehouse: "Warehouse", table: Binding, value: exp.Expr) -> str:
+    [kind] = warehouse.engine.describe(table.select(value.copy())).values()
+    return kind
+
+
+def require_computable(warehouse: "Warehouse", measure: Measure) -> None:
+    """Fail now, at the metric's line, on what would fail or mislead in the middle of a run."""
+    for part in measure.parts.values():
+        with warehouse.dictionary.blaming(part.place, f"metric {part.place[1]}"):
+            table = warehouse.table(part.table)
+            if part.argument and part.kind not in ("count", "distinct"):
+                require_numeric(warehouse, table, table.operand(part, part.argument), part.argument.sql(DIALECT))
+            warehouse.engine.describe(
+                compile_parts(warehouse.dictionary, warehouse.catalog, Selection([part], None)).tree
+            )
+
+
+def require_dimension(warehouse: "Warehouse", measure: Measure, name: str) -> None:
+    warehouse.dictionary.require_dimension(measure, name)
+    for table in map(warehouse.table, measure.tables):
+        [route] = warehouse.dictionary.reachable(table.table)[name]
+        with warehouse.dictionary.blaming(("tables", route.table, "dimensions"), f"dimension {name}"):
+            type_of(warehouse, table, table.dimension(name))
+
+
+def duplicated_keys(warehouse: "Warehouse", name: str, spans: Sequence[Span] | None = None) -> "Result":
+    """The most repeated keys with their row counts. A null matches nothing in a join, so it repeats nothing."""
+    table = warehouse.table(name)
+    keys = {key: table.written(key, ("tables", name, "key")) for key in warehouse.dictionary.tables[name].key}
+    conditions: list[exp.Expr] = [exp.not_(key.is_(exp.null())) for key in keys.values()]
+    conditions += [] if spans is None else [during(spans)(table)]
+    rows = exp.Count(this=exp.Star())
+    select = table.select(*(key.as_(label, quoted=True) for label, key in keys.items()), rows.as_("_rows"))
+    repeated = select.where(*conditions).group_by(*keys.values()).having(rows > 1)
+    return warehouse.run(repeated.order_by("_rows DESC", *keys.values()).limit(20), cited=True)
+
+
+def require_numeric(warehouse: "Warehouse", table: Binding, value: exp.Expr, written: str) -> None:
+    if _NUMERIC.fullmatch(kind := type_of(warehouse, table, value)):
+        return
+    if kind != "VARCHAR":
+        raise InputError(f"{written} is {kind}, and numbers are needed. Convert it, with epoch() if it is a time.")
+    unreadable = exp.TryCast(this=value.copy(), to=exp.DataType.build("double")).is_(exp.null())
+    odd = _example(warehouse, table, value, unreadable) or _example(warehouse, table, value, exp.true())
+    raise InputError(
+        f'{written} holds text, such as "{odd}", and not plain numbers. Save them without signs, separators or leading '
+        f"zeros, or convert them: replace({written}, ',', '')::double."
+    )
+
+
+def _example(warehouse: "Warehouse", table: Binding, value: exp.Expr, condition: exp.Expr) -> object:
+    query = table.select(value.as_("value")).where(exp.not_(value.is_(exp.null())), condition).limit(1)
+    return next((row["value"] for row in warehouse.run(query).rows), None)

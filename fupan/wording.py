@@ -1,0 +1,25 @@
+"""Access to the templates' wording."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from fupan.settings import Language
+
+
+def printable(text: str) -> str:
+    """One line, without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+", " ", text)
+
+
+def template_text(name: str) -> str:
+    return files("fupan.templates").joinpath(name).read_text(encoding="utf-8")
+
+
+@cache
+def phrases(language: Language) -> dict[str, Any]:
+    """Every phrase under its `section.key`, with `{name}` where a value goes."""
+    sections = tomllib.loads(template_text(f"wording/{language}.toml"))
+    return {f"{section}.{key}": text for section, entries in sections.items() for key, text in entries.items()}

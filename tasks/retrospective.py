@@ -1,0 +1,137 @@
+"""The steps of a retrospective. Each opens what it needs, and saves its section when it has finished."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from prefect.artifacts import create_markdown_artifact
+
+from fupan.brief import Brief, Request
+from fupan.errors import FupanError
+from fupan.findings import Advice, Attribution, Checks, Effects, Factor, Findings, Trend
+from fupan.investigation import attribution, campaign, checking, confirm, cube, evidence, trend
+from fupan.investigation.comparison import Comparison
+from fupan.investigation.cube import Cells, Cube
+from fupan.investigation.factors import Decomposer
+from fupan.investigation.reading import Reading
+from fupan.judge.advice import advise
+from fupan.report.draft import Draft
+from fupan.report.publish import publish
+from fupan.report.render import render_summary
+from fupan.store import runs
+from fupan.store.database import connect
+from fupan.tasks.switch import on_prefect, step
+from fupan.warehouse.door import Warehouse, open_warehouse
+from fupan.workspace import Workspace
+
+T = TypeVar("T")
+
+
+@step
+def confirm_metrics(request: Request, workspace: Path) -> Brief:
+    with open_warehouse(Workspace.open(workspace)) as warehouse:
+        brief = confirm.confirm(warehouse, request)
+    with connect(brief.workspace) as store:
+        runs.start_run(store, brief)
+    return brief
+
+
+@step
+def fetch_cube(brief: Brief) -> Cube:
+    with _warehouse(brief) as warehouse:
+        return cube.fetch_cube(warehouse, brief)
+
+
+@step
+def check_data(brief: Brief, data: Cube) -> Checks:
+    with _warehouse(brief) as warehouse:
+        return _saved(brief, "checks", checking.check_data(warehouse, brief, data))
+
+
+@step
+def find_trends(brief: Brief, data: Cube) -> dict[str, Trend]:
+    return _per_metric(brief, data, "trends", lambda comparison, reading, _: trend.find_trend(comparison, reading))
+
+
+@step
+def decompose(brief: Brief, data: Cube) -> dict[str, list[Factor]]:
+    def split(comparison: Comparison, reading: Reading, cells: Cells) -> list[Factor]:
+        return Decomposer(comparison, reading, cells).factors(reading.measure.name)
+
+    return _per_metric(brief, data, "factors", split)
+
+
+@step
+def drill_down(brief: Brief, data: Cube, trends: dict[str, Trend]) -> dict[str, Attribution]:
+    def attribute(comparison: Comparison, reading: Reading, cells: Cells) -> Attribution:
+        return attribution.attribute(comparison, reading, cells, trends[reading.measure.name])
+
+    return _per_metric(brief, data, "attributions", attribute)
+
+
+@step
+def cross_validate(brief: Brief, data: Cube, found: dict[str, Attribution]) -> dict[str, Attribution]:
+    def validate(comparison: Comparison, reading: Reading, cells: Cells) -> Attribution:
+        return evidence.cross_validate(comparison, reading, cells, found[reading.measure.name])
+
+    return _per_metric(brief, data, "attributions", validate)
+
+
+@step
+def measure_effects(brief: Brief, data: Cube, found: dict[str, Attribution]) -> Effects:
+    with _warehouse(brief) as warehouse:
+        return _saved(brief, "effects", campaign.measure_effects(warehouse, brief, data, found))
+
+
+@step
+def judge_findings(findings: Findings) -> list[Advice]:
+    return _saved(findings.brief, "advice", advise(findings))
+
+
+@step
+def write_report(findings: Findings, advice: list[Advice]) -> Draft:
+    blocked = findings.checks_with("blocked")
+    findings = findings.model_copy(update={"advice": advice, "status": "blocked" if blocked else "draft"})
+    with connect(findings.brief.workspace) as store:
+        draft = publish(store, findings)
+        runs.finish_run(store, draft.run, draft.status)
+    if on_prefect():
+        summary = render_summary(findings, "markdown")
+        create_markdown_artifact(f"{summary}\n\n`{draft.report}`", key="retrospective", description=draft.run)
+    return draft
+
+
+@contextmanager
+def keeping_sections(brief: Brief) -> Iterator[None]:
+    """If a step fails, the run is marked so, and the sections before it still become a report."""
+    try:
+        yield
+    except BaseException as error:
+        with suppress(FupanError, OSError), connect(brief.workspace) as store:
+            runs.finish_run(store, brief.run, "failed", str(error) or type(error).__name__)
+            draft = publish(store, runs.load_findings(store, brief.run, brief.root))
+            error.add_note(f"The steps that finished are in {draft.report}")
+        raise
+
+
+def _warehouse(brief: Brief) -> AbstractContextManager[Warehouse]:
+    return open_warehouse(brief.workspace, None if brief.replay else brief.run)
+
+
+def _per_metric(
+    brief: Brief, data: Cube, section: str, work: Callable[[Comparison, Reading, Cells], T]
+) -> dict[str, T]:
+    with _warehouse(brief) as warehouse:
+        found = {
+            name: work(Comparison(warehouse, brief, reading.measure.pools), reading, data.cells[name])
+            for name, reading in data.readings.items()
+        }
+    return _saved(brief, section, found)
+
+
+def _saved(brief: Brief, name: str, section: T) -> T:
+    if not brief.replay:
+        with connect(brief.workspace) as store:
+            runs.save_section(store, brief.run, name, section)
+    return section
