@@ -8,7 +8,7 @@ import pandas as pd
 
 from fupan.analysis.localize_cells import Cells, Mask, are_counts, read_cells
 from fupan.analysis.localize_ratio import contributions, mix_part, search_ratio, without_outcomes
-from fupan.analysis.localize_search import search
+from fupan.analysis.localize_search import search_sum
 from fupan.analysis.localize_segments import Segment, members, share_out, shortest
 from fupan.analysis.localize_significance import Finding
 
@@ -20,7 +20,7 @@ class Cause:
     """A segment whose cells moved together."""
 
     segment: dict[str, list[Any]]  # the cross product of these values; empty when the change is broad-based
-    contribution: float  # in the metric's units; a cell counts for the smallest cause that holds it
+    contribution: float  # in the metric's units; a cell in several causes counts for the one that moved furthest
     amplification: float | None  # the segment's actual over its expected value, where that is positive
     kind: Kind
     score: float  # minus the log of its p-value, less the bar that a cause must pass
@@ -43,9 +43,8 @@ def localize(
     """
     cells = read_cells(frame, dimensions, actual, expected, ordered, unnamed or {})
     if not cells.is_ratio:
-        return _account(
-            cells, search(cells.dimensions, cells.actual[0], cells.expected[0], are_counts(cells.actual[0]))
-        )
+        [now], [before] = cells.actual, cells.expected
+        return _account(cells, search_sum(cells.dimensions, now, before, are_counts(now)))
     if not cells.actual[1].sum() or not cells.expected[1].sum():
         return []
     cells = without_outcomes(cells)
@@ -62,11 +61,8 @@ def _account(cells: Cells, findings: list[Finding]) -> list[Cause]:
             continue
         whole = members(segment, cells.dimensions, cells.count) if segment else own
         if (own := own & whole).any():
-            contribution = float(parts[own].sum())
-            kind = _kind(cells, whole, float(parts[whole].sum()))
-            causes.append(
-                Cause(_spell(segment, cells), contribution, _amplification(cells, whole), kind, finding.score)
-            )
+            amplification, kind = _amplification(cells, whole), _kind(cells, whole, float(parts[whole].sum()))
+            causes.append(Cause(_spell(segment, cells), float(parts[own].sum()), amplification, kind, finding.score))
     return sorted(causes, key=lambda cause: -abs(cause.contribution))
 
 

@@ -1,7 +1,7 @@
 """How far each cell moved, and how far a cell moves when nothing has happened."""
 
 from dataclasses import dataclass
-from math import comb, lgamma, log, pi
+from math import comb, exp, lgamma, log, pi
 
 import numpy as np
 
@@ -12,16 +12,23 @@ USUAL_NOISE = 0.05
 USUAL_NOISE_CELLS = 2
 # Without a floor, rounding would be a cause in a frame that has no noise.
 LEAST_NOISE = 0.005
+HANDFUL = 15
 FEW_CELLS = 30
 SAMPLE = 2000
 # Student's degrees of freedom, from very heavy tails to normal ones. A few cells cannot rule out heavy tails.
 NORMAL = 300.0
-TAILS = np.array([2.5, 3.5, 5, 8, 15, 40, NORMAL])
-TAIL_OF_FEW = np.array([4.0])
+TAILS = np.array([2.5, 3.5, 5, 8, 15, 30, 70, NORMAL])
+TAIL_OF_FEW = 4.0
+TAIL_OF_FEW_COUNTS = 8.0
+# A cell this many standard deviations out is far, and this many far cells may be causes, not noise.
+FAR = 4.0
+FAR_CAUSES = 5
 # A move cannot pass 1, so the variance of counts levels off below about this size.
 SMALL_COUNT = 2.5
-PRI = 0.1
-FLAT = 0.03
+# The scale of an exponential prior on proportional noise. Far more is likelier to be a cause, or small counts.
+ORDINARY_NOISE = 0.15
+# A fit that is this well known is assumed of the smallest frames, or nothing in them could be a cause.
+LEAST_FREEDOM = 6
 
 
 @dataclass(frozen=True)
@@ -67,11 +74,11 @@ def fit_noise(moves: Moves, calm: Indices) -> Noise:
     if len(calm):
         centre, terms, tail = _fit_centre_and_variance(moves, sample(calm, SAMPLE))
     freedom = len(calm) + USUAL_NOISE_CELLS
-    # A few counts that happen to agree do not show that counts are free of Poisson noise.
-    terms[1] += moves.counts * USUAL_NOISE_CELLS / freedom
-    return Noise(
-        centre, _sampling(terms, moves.size), float(max(terms[0], LEAST_NOISE**2)), tail, len(calm), max(freedom, 6)
-    )
+    if moves.counts:
+        # A few counts that happen to agree do not show that counts are free of Poisson noise.
+        terms[1] = max(terms[1] + USUAL_NOISE_CELLS / freedom, float(_are_small_and_restless(moves, calm)))
+    proportional = max(float(terms[0]), LEAST_NOISE**2)
+    return Noise(centre, _sampling(terms, moves.size), proportional, tail, len(calm), max(freedom, LEAST_FREEDOM))
 
 
 def sample(cells: Indices, most: int) -> Indices:
@@ -81,16 +88,35 @@ def sample(cells: Indices, most: int) -> Indices:
     return cells[(np.arange(most) * 0.6180339887498949 % 1 * len(cells)).astype(np.intp)]
 
 
+def surprise(z_squared: float, freedom: float) -> float:
+    """Minus the log of Student's two-sided p-value, by Mills' ratio, which does not underflow."""
+    spread = 1 + z_squared / freedom
+    return freedom / 2 * log(spread) + log(1 + pi / 2 * z_squared / spread) / 2
+
+
+def lightest_tail(z_squared: Floats, noise: Noise) -> float:
+    """The tail was fitted to the bulk of a sample. A large frame shows how many cells really lie far out."""
+    far = np.count_nonzero(z_squared > FAR**2) - FAR_CAUSES
+    enough = [tail for tail in TAILS if noise.cells * exp(-surprise(FAR**2, tail)) >= far]
+    return float(max([noise.tail, *enough]))
+
+
 def t_density(squares: Floats, variance: Floats, tail: float) -> Floats:
-    return _t_peak(tail) / np.sqrt(variance) * np.exp(-(tail + 1) / 2 * np.log1p(squares / (tail * variance)))
+    falloff: Floats = np.exp(-(tail + 1) / 2 * np.log1p(squares / (tail * variance)))
+    return _t_peak(tail) / np.sqrt(variance) * falloff
 
 
 def _t_peak(tail: float) -> float:
-    return float(np.exp(lgamma((tail + 1) / 2) - lgamma(tail / 2) - log(tail * pi) / 2))
+    return exp(lgamma((tail + 1) / 2) - lgamma(tail / 2) - log(tail * pi) / 2)
 
 
 def _sampling(terms: Floats, size: Floats) -> Floats:
     return np.asarray((terms[1] + terms[2] / size) / size)
+
+
+def _are_small_and_restless(moves: Moves, calm: Indices) -> bool:
+    """Small counts take so few values that a fit can find less than Poisson noise in them, where there is not."""
+    return bool(len(calm) and np.median(moves.size[calm]) < 10 and np.mean(moves.move[calm] == 0) < 0.9)
 
 
 def _exact_move(moves: Moves, calm: Indices) -> float | None:
@@ -111,8 +137,8 @@ def _fit_centre_and_variance(moves: Moves, cells: Indices) -> tuple[float, Float
     move, size, vote = moves.move[cells], moves.size[cells], _votes(moves, cells)
     centre = _median_move(move, vote)
     for _ in range(2):
-        terms, tail = _fit_variance((move - centre) ** 2, size + moves.counts * SMALL_COUNT, vote)
-        if not centre and len(cells) <= FEW_CELLS:
+        terms, tail = _fit_variance((move - centre) ** 2, size + moves.counts * SMALL_COUNT, vote, moves.counts)
+        if not centre and len(cells) <= HANDFUL:
             break
         variance = _sampling(terms, size) + terms[0] + LEAST_NOISE**2
         before, centre = centre, _t_mean(move, variance, max(tail, 8), centre)
@@ -137,7 +163,7 @@ def _median_move(move: Floats, vote: Floats) -> float:
     """The median move, or zero if the cells are few and disagree."""
     order = np.argsort(move, kind="stable")
     median = float(move[order[np.searchsorted(np.cumsum(vote[order]), vote.sum() / 2)]])
-    if len(move) > FEW_CELLS:
+    if len(move) > HANDFUL:
         return median
     agreeing = vote[move * median > 0].sum() / vote.sum()
     return median if agreeing >= 0.7 and abs(median) >= 3 * np.std(move) / np.sqrt(len(move)) else 0.0
@@ -150,20 +176,19 @@ def _t_mean(move: Floats, variance: Floats, tail: float, mean: float) -> float:
     return mean
 
 
-def _fit_variance(squares: Floats, size: Floats, vote: Floats) -> tuple[Floats, float]:
+def _fit_variance(squares: Floats, size: Floats, vote: Floats, counts: bool) -> tuple[Floats, float]:
     """The variance's three terms (constant, over size, over size squared), and the tail."""
     many = len(size) > FEW_CELLS
     powers = np.stack([np.ones(len(size)), 1 / size, 1 / size**2])
     shapes = _shapes(float(np.median(size)), additive=many)
     some = sample(np.arange(len(size)), SAMPLE // 4)
-    scales, fits = _fit_scales(squares[some], shapes @ powers[:, some], vote[some], np.array([8.0]), FLAT)
-    # Proportional noise of 10% is ordinary. Far more is more likely a cause, or small counts.
-    fits -= np.sqrt(scales * shapes[:, 0]) / PRI
+    scales, fits = _fit_scales(squares[some], shapes @ powers[:, some], vote[some], np.array([8.0]), strays=0.05)
+    fits -= np.sqrt(scales * shapes[:, 0]) / ORDINARY_NOISE
     # Where the cells cannot tell the shapes apart, each cell gets the benefit of the doubt.
     belief = np.exp(fits - fits.max())
     belief[belief < 0.05] = 0
     shape = belief @ shapes / belief.sum()
-    tails, strays = (TAILS, 0.01) if many else (TAIL_OF_FEW, 0.002)
+    tails, strays = (TAILS, 0.01) if many else (np.array([TAIL_OF_FEW_COUNTS if counts else TAIL_OF_FEW]), 0.002)
     scales, fits = _fit_scales(squares, (shape @ powers)[None], vote, tails, strays)
     return shape * scales[fits.argmax()], float(tails[fits.argmax()])
 
@@ -184,8 +209,13 @@ def _fit_scales(squares: Floats, shapes: Floats, vote: Floats, tails: Floats, st
     """
     tail, scaled = tails[:, None], squares / shapes
     peak = np.array([[_t_peak(freedom)] for freedom in tails]) / np.sqrt(shapes)
-    strays = max(strays, 0.3 / (len(vote) + 1) ** 2)
-    scale = _first_scale(scaled[:, vote > 0.5])
+    if np.count_nonzero(vote > 0.5) < 4:
+        # So few cells may well all be causes: they count as noise only if they look like the usual noise.
+        scale, strays = np.full((len(scaled), 1), USUAL_NOISE**2), 0.3
+    else:
+        # The median square is about half of the variance.
+        middle = np.quantile(scaled[:, vote > 0.5], 0.5, axis=1, method="lower", keepdims=True)
+        scale, strays = np.maximum(2 * middle, LEAST_NOISE**2), max(strays, 0.3 / (len(vote) + 1) ** 2)
     for _ in range(5):
         spread = 1 + scaled / (tail * scale)
         density = peak / np.sqrt(scale) * np.exp(-(tail + 1) / 2 * np.log(spread))
@@ -193,11 +223,3 @@ def _fit_scales(squares: Floats, shapes: Floats, vote: Floats, tails: Floats, st
         total = (weight * scaled) @ vote + USUAL_NOISE_CELLS * USUAL_NOISE**2
         scale = (total / (weight @ vote + USUAL_NOISE_CELLS))[:, None]
     return scale[:, 0], np.log(density + strays) @ vote
-
-
-def _first_scale(scaled: Floats) -> Floats:
-    """The median square is about half of the variance. Three cells or fewer may well all be causes."""
-    if scaled.shape[1] < 4:
-        return np.full((len(scaled), 1), USUAL_NOISE**2)
-    middle = (scaled.shape[1] - 1) // 2
-    return np.maximum(2 * np.partition(scaled, middle, axis=1)[:, middle, None], LEAST_NOISE**2)

@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 
 from fupan.analysis.localize_cells import Cells, Dimension, Floats, Mask, add_up, are_counts
-from fupan.analysis.localize_search import search
+from fupan.analysis.localize_search import furthest_first, search, search_sum
 from fupan.analysis.localize_segments import members, share_out
 from fupan.analysis.localize_significance import Finding
 
@@ -21,8 +21,8 @@ MINOR_SCORE = 25.0
 def search_ratio(cells: Cells) -> list[Finding]:
     """The segments whose rate moved, and those whose share of the denominator moved the ratio."""
     parts = contributions(cells)
-    findings = search(cells.dimensions, *_comparable_numerators(cells), are_counts(cells.actual[0]))
-    findings += _mix_shifts(cells, parts)
+    rates = search_sum(cells.dimensions, *_comparable_numerators(cells), are_counts(cells.actual[0]))
+    findings = furthest_first(rates + _mix_shifts(cells, parts))
     sizes = [abs(parts[own].sum()) for own in share_out([f.segment for f in findings], cells)]
     return [
         finding

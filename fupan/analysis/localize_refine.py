@@ -27,6 +27,7 @@ SIBLING_MARGIN = 2.0
 LEAST_SIBLING = 0.05
 # Siblings moved together if their moves are within this share of each other.
 ALIKE = 0.35
+SPC = 4
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,9 @@ def _weigh(survey: Survey, effect: Effect, cells: Indices) -> tuple[Floats, Floa
     sampling = noise.sampling[cells]
     variance, gap = sampling + noise.proportional, move - noise.centre
     stray = STRAY / np.sqrt(1 + sampling)
-    moved = t_density((move - effect.level) ** 2, sampling + effect.spread, noise.tail)
+    # A spread wide enough to take in calm cells would hide that the segment is too wide.
+    spread = min(effect.spread, max(noise.proportional, ((effect.level - noise.centre) / SPC) ** 2))
+    moved = t_density((move - effect.level) ** 2, sampling + spread, noise.tail)
     support = np.log((moved + stray) / (t_density(gap**2, variance, noise.tail) + stray))
     # Small counts are far from bell-shaped, so they are weighed as a binomial split between actual and expected.
     counted = 2 * _split_ratio(move, effect.level, noise.centre) / (sampling + max(effect.spread, noise.proportional))

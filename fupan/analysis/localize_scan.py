@@ -19,6 +19,8 @@ SLOTS_PER_CELL = 4
 SLOTS_AT_LEAST = 50_000
 MOST_CUBES = 80
 SHORTLIST = 4
+# Of two descriptions that hold the same cells, the shorter is shortlisted first.
+PRICE_OF_DEPTH = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Axis:
         starts = [np.arange(0, size - length + 1, max(length // 3, 1)) for length in lengths]
         first = np.concatenate([*starts, [0]])
         stop = np.concatenate([*(start + length for start, length in zip(starts, lengths, strict=True)), [size]])
-        price = np.full(len(first), price_of_values(dimension, 1) + 1, np.float32)
+        price = np.full(len(first), price_of_values(dimension, 1) + PRICE_OF_DEPTH, np.float32)
         price[-1] = 0
         return cls(position, first, stop, dimension.ordered, price)
 

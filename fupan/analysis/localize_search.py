@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from math import log
 
 import numpy as np
 
@@ -20,9 +19,20 @@ MOST_CAUSES = 25
 SURE = 10.0
 # A part of a cause is a cause of its own if it departs from it by this share of the cause's own move.
 STANDS_OUT = 0.8
-BH = 1
-SHD = 0.6
-SURE2 = 10
+# A segment is the shadow of another if, outside it, it keeps less than this share of its move.
+SHADOW = 0.6
+
+
+def search_sum(dimensions: Sequence[Dimension], actual: Floats, expected: Floats, counts: bool) -> list[Finding]:
+    """As `search`, for a sum that may be negative in some cells."""
+    findings = search(dimensions, actual, expected, counts)
+    negative = actual + expected < 0
+    if not 0.02 * len(actual) < np.count_nonzero(negative) < 0.98 * len(actual):
+        return findings
+    # A segment that halves takes its gains down and its losses up, so it moves together only in magnitude.
+    sign = np.where(negative, -1, 1)
+    scaled = search(dimensions, actual * sign, expected * sign, counts)
+    return max(findings, scaled, key=lambda found: sum(finding.score for finding in found))
 
 
 def search(dimensions: Sequence[Dimension], actual: Floats, expected: Floats, counts: bool) -> list[Finding]:
@@ -38,20 +48,24 @@ def search(dimensions: Sequence[Dimension], actual: Floats, expected: Floats, co
     findings, rest = _drop_shadows(findings, rest)
     findings = [_narrow_to_own_cells(finding, findings, rest) for finding in findings]
     nested = [inner for finding in findings for inner in _causes_within(finding, findings, rest, cubes)]
-    broad = judge_broad_move(rest)
-    return [*_join_siblings(findings, dimensions), *nested, *([broad] if broad.score > 0 else [])]
+    joined = [_trim_stretch(finding, rest) for finding in _join_siblings(findings, dimensions)]
+    return furthest_first(joined + nested + _remaining_move(rest))
+
+
+def furthest_first(findings: list[Finding]) -> list[Finding]:
+    """The order in which findings claim the cells that they share. A broad move takes what is left."""
+    return sorted(findings, key=lambda finding: (not finding.segment, -abs(finding.level)))
 
 
 def _take_causes(survey: Survey, cubes: list[Cube]) -> tuple[list[Finding], Survey]:
     findings: list[Finding] = []
-    # Each cause found lowers the bar for the next (Benjamini and Hochberg 1995).
-    while len(findings) < MOST_CAUSES and (found := _next_cause(survey, cubes, BH * log(len(findings) + 1))):
+    while len(findings) < MOST_CAUSES and (found := _next_cause(survey, cubes)):
         finding, survey = found
         findings.append(finding)
     return findings, survey
 
 
-def _next_cause(survey: Survey, cubes: list[Cube], credit: float) -> tuple[Finding, Survey] | None:
+def _next_cause(survey: Survey, cubes: list[Cube]) -> tuple[Finding, Survey] | None:
     tried: list[Segment] = []
     best: tuple[Finding, Survey] | None = None
     for start in _starts(survey, cubes):
@@ -59,10 +73,12 @@ def _next_cause(survey: Survey, cubes: list[Cube], credit: float) -> tuple[Findi
             continue
         segment, cells, rest = _settle(survey, start)
         if segment and len(cells) and segment not in tried:
-            finding = judge(rest, segment, cells)
-            if finding.score + credit > (best[0].score if best else 0):
-                best = replace(finding, score=finding.score + credit), rest
-            if best and (best[0].score > (SURE if survey.noise.cells > SAMPLE else SURE2) or len(cells) == 1):
+            # Setting the highest values aside makes any others look alike, so their noise is not taken to have fallen.
+            between = np.clip(survey.between, rest.between, max(rest.noise.proportional, *rest.between))
+            finding = judge(replace(rest, between=between), segment, cells)
+            if finding.score > (best[0].score if best else 0):
+                best = finding, rest
+            if best and (best[0].score > SURE or len(cells) == 1):
                 break
         tried += [start, segment]
     return best
@@ -87,7 +103,7 @@ def _starts(survey: Survey, cubes: list[Cube]) -> Iterator[Segment]:
     if len(cubes) > 1:
         # No cube holds all the dimensions, so none has looked at single cells.
         cell = int((survey.pull**2 * noise.variance()).argmax())
-        alone = {position: (int(d.codes[cell]),) for position, d in enumerate(survey.dimensions)}
+        alone: Segment = {position: (int(d.codes[cell]),) for position, d in enumerate(survey.dimensions)}
         yield shortest(alone, survey.dimensions, len(survey.free))
 
 
@@ -114,7 +130,7 @@ def _drop_shadows(findings: list[Finding], rest: Survey) -> tuple[list[Finding],
         if not 0 < len(own) < 0.9 * np.count_nonzero(inside):
             continue
         alone = judge(rest, finding.segment, own)
-        if alone.score <= 0 or alone.level / finding.level < SHD:
+        if alone.score <= 0 or alone.level / finding.level < SHADOW:
             kept.remove(finding)
             free = rest.free.copy()
             free[own] = True
@@ -158,6 +174,18 @@ def _causes_within(finding: Finding, findings: list[Finding], rest: Survey, cube
     ]
 
 
+def _remaining_move(rest: Survey) -> list[Finding]:
+    broad = judge_broad_move(rest)
+    if broad.score <= 0:
+        return []
+    # Of two cities, the one that is left is not "everywhere".
+    for position, dimension in enumerate(rest.dimensions):
+        value = int(dimension.codes[rest.free.argmax()])
+        if not rest.free.all() and np.array_equal(dimension.codes == value, rest.free):
+            return [replace(broad, segment={position: (value,)})]
+    return [broad]
+
+
 def _join_siblings(findings: list[Finding], dimensions: Sequence[Dimension]) -> list[Finding]:
     for first, second in combinations(findings, 2):
         alike = abs(first.level - second.level) <= ALIKE / 2 * abs(first.level)
@@ -165,6 +193,25 @@ def _join_siblings(findings: list[Finding], dimensions: Sequence[Dimension]) -> 
             others = [finding for finding in findings if finding not in (first, second)]
             return _join_siblings([Finding(both, first.level, max(first.score, second.score)), *others], dimensions)
     return findings
+
+
+def _trim_stretch(finding: Finding, survey: Survey) -> Finding:
+    """Leave a storm's aftermath out of its stretch. As moves, five times and twenty times look much alike."""
+    stretches = [position for position in finding.segment if survey.dimensions[position].ordered]
+    if not stretches or finding.level <= 0:
+        return finding
+    [position], inside = stretches, _cells_of(finding.segment, survey)
+    values, codes = np.array(finding.segment[position]), survey.dimensions[position].codes[inside]
+    sides = survey.moves.actual, survey.moves.expected
+    actual, expected = (np.bincount(codes, side[inside], values[-1] + 1)[values] for side in sides)
+    if expected.sum() <= 0:
+        return finding
+    excess, predicted = actual - expected, expected * actual.sum() / expected.sum()
+    faint = (3 * actual < predicted) & ((predicted - actual) ** 2 > 9 * predicted * survey.moves.counts)
+    first, last = np.flatnonzero(~faint)[[0, -1]] if not faint.all() else (0, len(values) - 1)
+    if excess[first : last + 1].sum() < 0.9 * excess.sum():
+        return finding
+    return replace(finding, segment=finding.segment | {position: tuple(values[first : last + 1].tolist())})
 
 
 def _cells_of(segment: Segment, survey: Survey) -> Mask:

@@ -27,13 +27,12 @@ def members(segment: Segment, dimensions: Sequence[Dimension] | Mapping[int, Dim
 
 
 def share_out(segments: Sequence[Segment], cells: Cells) -> list[Mask]:
-    """Each segment's own cells. A cell goes to the smallest segment that holds it."""
-    held = [members(segment, cells.dimensions, cells.count) for segment in segments]
-    unclaimed = np.ones(cells.count, bool)
-    for inside in sorted(held, key=np.count_nonzero):
-        inside &= unclaimed
-        unclaimed &= ~inside
-    return held
+    """Each segment's own cells. A cell goes to the first segment that holds it."""
+    unclaimed, owned = np.ones(cells.count, bool), []
+    for segment in segments:
+        owned.append(members(segment, cells.dimensions, cells.count) & unclaimed)
+        unclaimed &= ~owned[-1]
+    return owned
 
 
 def intersection(first: Segment, second: Segment) -> Segment:
@@ -68,12 +67,8 @@ def price(segment: Segment, dimensions: Sequence[Dimension], cells: int) -> floa
     single = sum(log(len(dimensions[position].values)) for position in segment)
     # A sparse frame has no more segments on these dimensions than it has cells.
     empty = max(single - log(cells), 0.0)
-    return (
-        values
-        - empty
-        + _log_choose(len(dimensions), len(segment))
-        + min(log(max(len(dimensions), 1)), len(segment) * log(2))
-    )
+    depth = min(log(len(dimensions)), len(segment) * log(2))
+    return values - empty + _log_choose(len(dimensions), len(segment)) + depth
 
 
 def shortest(segment: Segment, dimensions: Sequence[Dimension], cells: int) -> Segment:

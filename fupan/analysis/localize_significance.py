@@ -1,20 +1,21 @@
 """Whether a segment moved more than noise would, given how many segments were searched."""
 
 from dataclasses import dataclass
-from math import copysign, log, pi, prod, sqrt
+from math import copysign, log, prod, sqrt
 
 import numpy as np
 
 from fupan.analysis.localize_cells import Indices, group
+from fupan.analysis.localize_noise import surprise
 from fupan.analysis.localize_refine import fit_effect
 from fupan.analysis.localize_segments import Segment, price
 from fupan.analysis.localize_survey import Survey, peer_gaps, variance_between, winsorize
 
 FALSE_ALARMS = 0.02
 # The variance between segments is pooled over the dimensions, so it is known at least this well.
-LEAST_PEERS = 10
-SH = 0.35
-LG = 0
+LEAST_PEERS = 8
+# A cell's size is its larger side, which overstates the sampling variance of a whole move by about this share.
+OVERSTATED = 0.35
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,8 @@ def judge(rest: Survey, segment: Segment, cells: Indices) -> Finding:
     # Many small cells can share a move that the segment's total does not show.
     if (rest.moves.of_total(cells) - origin) * shift <= shift**2 / 4:
         return Finding(segment, effect.level, -np.inf)
-    # A cell's size is its larger side, which overstates the sampling noise of a large move.
-    sampling = noise.sampling[cells] * (1 - SH * abs(effect.level))
-    slope = (shift / (_log_factor(effect.level) - _log_factor(origin))) ** 2
-    within = float(
-        1 / (1 / (sampling + max(effect.spread, noise.proportional) * slope ** (LG * (noise.cells < 2000)))).sum()
-    )
+    sampling = noise.sampling[cells] * (1 - OVERSTATED * abs(effect.level))
+    within = float(1 / (1 / (sampling + max(effect.spread, noise.proportional))).sum())
     if origin:
         within += float(1 / rest.weight.sum())
     between, peers = _variance_of_peers(rest, segment) if len(cells) > 1 else (0.0, 0.0)
@@ -68,12 +65,6 @@ def judge_broad_move(survey: Survey) -> Finding:
     )
     evidence = surprise(float(z_squared), min(noise.freedom, noise.tail * len(cells)))
     return Finding({}, noise.centre, evidence + log(FALSE_ALARMS))
-
-
-def surprise(z_squared: float, freedom: float) -> float:
-    """Minus the log of Student's two-sided p-value, by Mills' ratio, which does not underflow."""
-    spread = 1 + z_squared / freedom
-    return freedom / 2 * log(spread) + log(1 + pi / 2 * z_squared / spread) / 2
 
 
 def _log_factor(move: float) -> float:
