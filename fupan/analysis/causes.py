@@ -12,6 +12,7 @@ from fupan.analysis.causes_mix import largest_mix, sides_of, split_change, volum
 from fupan.analysis.causes_outcomes import find_outcomes
 from fupan.analysis.causes_refine import Finding, Scope
 from fupan.analysis.causes_search import search_segments
+from fupan.analysis.causes_whales import trim_whales
 from fupan.analysis.noise import Past, study_past
 from fupan.analysis.panel import Daily, Panel, Timeline
 from fupan.analysis.segments import Ledger, Segment, read_dimensions
@@ -60,7 +61,7 @@ def find_causes(panel: Panel, timeline: Timeline, unnamed: Mapping[str, object] 
     effects = find_outcomes(past, ledger)
     ledger.set_aside(effects)
 
-    found = _tested_causes(past, ledger, trend, change) if past else []
+    found = _tested_causes(past, trim_whales(ledger), trend, change) if past else []
     if not found and not (past and past.enough):
         whole = slice(0, len(timeline.period))
         found = [(segment, _cause(ledger, segment, whole, None)) for segment in find_blatant(ledger)]

@@ -66,7 +66,7 @@ def log_prior(ledger: Ledger, segment: Segment) -> float:
     members = min(int(np.prod([len(codes) for codes in segment.values()], dtype=float)), len(groups))
     share = float(divide(sizes[ledger.cells_of(segment)].sum(), sizes.sum()))
     single = (1 / len(groups) + share / members) / 2
-    siblings = log(comb(len(groups), members) / len(groups)) if members < len(groups) else 0.0
+    siblings = log(comb(len(groups), members)) - log(len(groups)) if members < len(groups) else 0.0
     return _log_grouping_prior(ledger, len(segment)) + log(single) - siblings - (members > 1)
 
 

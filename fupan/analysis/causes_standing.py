@@ -7,10 +7,10 @@ from scipy.special import erfc, xlogy
 
 from fupan.analysis.causes_peers import NO_PEERS, PeerGroup, amount_per_residual, find_peers, fit_relative, fit_table
 from fupan.analysis.change import Change, daily_gaps, measure_change
-from fupan.analysis.noise import Past
+from fupan.analysis.noise import Past, Peers
 from fupan.analysis.segments import Ledger, Table
 from fupan.analysis.stretches import find_stretch
-from fupan.analysis.weekdays import Flags, Pattern
+from fupan.analysis.weekdays import Flags, Pattern, divide
 
 REAL = 0.01
 """A change this unlikely is taken as real where nothing was searched to find it."""
@@ -66,42 +66,28 @@ def assess(
     """Peers come from the grouping by `names`, if any. Without a stretch, the best one is found."""
     ratio = ledger.is_ratio
     table = Table.stack(ledger.by_day(inside), ledger.by_day(outside))
-    sides = fit_table(past, table, ratio=ratio)
     relative = fit_relative(past, table[:1], table[1:], ratio=ratio)
-    if stretch is None:
-        stretch = _best_stretch(past, relative)
+    stretch = stretch or _best_stretch(past, relative)
+    peers = _peers_of(past, ledger, inside, table, names, stretch)
+    gap = measure_change(past, relative, 0, stretch, ratio=ratio, peers=_in_own_units(past, peers, relative, stretch))
+
+    sides = fit_table(past, table, ratio=ratio)
     own, beyond = (measure_change(past, sides, row, stretch, ratio=ratio) for row in (0, 1))
-    baseline_exposure = table.exposure @ past.timeline.weights[stretch].sum(axis=0)
-    own_shift, outside_shift = (
-        shift_of(ledger, change.surprise, change.expected, exposure)
-        for change, exposure in zip((own, beyond), baseline_exposure, strict=True)
-    )
-
-    history, days = np.abs(table.amount[0, past.days]), past.timeline.period[stretch]
-    thin = bool(np.count_nonzero(history) < 0.7 * len(history))
-    # A thin past understates what such a segment can do, so its peers are those of its size over all its days.
-    size = float(np.abs(table.amount[0, np.union1d(past.days, days)]).mean() if thin else history.mean())
-    peers = find_peers(past, ledger, names, int(inside.argmax()), size) if names else NO_PEERS
-    factor = float(amount_per_residual(past, relative)[0]) or float(np.abs(relative.weight[0, days]).mean())
-    noise = replace(peers.noise, variance=peers.noise.variance / factor**2) if peers.noise and factor else None
-    gap = measure_change(past, relative, 0, stretch, ratio=ratio, peers=noise)
-
+    own_exposure, outside_exposure = table.exposure @ past.timeline.weights[stretch].sum(axis=0)
+    own_shift = shift_of(ledger, own.surprise, own.expected, own_exposure)
+    outside_shift = shift_of(ledger, beyond.surprise, beyond.expected, outside_exposure)
     if ratio and not table.exposure[0, past.days].any():
         own, own_shift = gap, shift_of(ledger, gap.surprise, beyond.expected, 0)
+
     shared = beyond.chance < _LIKELY and beyond.surprise * gap.excess > 0
-    dispersion = (relative.deviation[0] * factor) ** 2 / history.mean() if history.any() else 0.0
-    if peers is not NO_PEERS:
-        dispersion = max(dispersion, peers.dispersion) if thin else min(dispersion, peers.dispersion)
-    actual, expected = _amounts(ledger, table, stretch, own, gap, outside_shift if shared else None, thin=thin)
-    chance = max(
-        _history_chance(gap, peers),
-        sampling_chance(actual, expected, dispersion, _baseline_multiple(past, stretch)),
-    )
     if shared:
-        stands_out = own_shift.outweighs(outside_shift)
+        moved_more = own_shift.outweighs(outside_shift)
     else:
-        stands_out = own.chance < REAL or abs(own_shift.relative) > abs(outside_shift.relative)
-    stands_out = stands_out and own.surprise * gap.excess > 0
+        moved_more = own.chance < REAL or abs(own_shift.relative) > abs(outside_shift.relative)
+    actual, expected = _amounts(past, ledger, table, stretch, own, gap, outside_shift if shared else None)
+    dispersion, multiple = _dispersion(past, ledger, table, relative, peers), len(past.days) / len(gap.by_day)
+    chance = max(_history_chance(gap, peers), sampling_chance(actual, expected, dispersion, multiple))
+    stands_out = moved_more and own.surprise * gap.excess > 0
     return Standing(stretch, chance, gap.strength, actual, expected, own_shift, outside_shift, stands_out)
 
 
@@ -127,12 +113,39 @@ def _best_stretch(past: Past, relative: Pattern) -> slice:
     return max(options, key=lambda stretch: abs(weighted[stretch].sum()) / np.sqrt(stretch.stop - stretch.start))
 
 
-def _baseline_multiple(past: Past, stretch: slice) -> float:
-    return len(past.days) / len(past.timeline.period[stretch])
+def _is_thin(past: Past, table: Table) -> bool:
+    """A thin past, with many empty days, understates what such a segment can do."""
+    return bool(np.count_nonzero(table.amount[0, past.days]) < 0.7 * len(past.days))
+
+
+def _peers_of(
+    past: Past, ledger: Ledger, inside: Flags, table: Table, names: tuple[str, ...], stretch: slice
+) -> PeerGroup:
+    if not names:
+        return NO_PEERS
+    all_days = np.union1d(past.days, past.timeline.period[stretch])
+    size = np.abs(table.amount[0, all_days]).mean() if _is_thin(past, table) else ledger.size[inside].sum()
+    return find_peers(past, ledger, names, int(inside.argmax()), float(size))
+
+
+def _in_own_units(past: Past, peers: PeerGroup, relative: Pattern, stretch: slice) -> Peers | None:
+    factor = amount_per_residual(past, relative)[0] or np.abs(relative.weight[0, past.timeline.period[stretch]]).mean()
+    return replace(peers.noise, variance=peers.noise.variance / factor**2) if peers.noise and factor else None
+
+
+def _dispersion(past: Past, ledger: Ledger, table: Table, relative: Pattern, peers: PeerGroup) -> float:
+    """Strict for a thin segment. For the others the test against history does the work, and this is only a guard."""
+    variance = (relative.deviation * amount_per_residual(past, relative))[0] ** 2
+    own = float(divide(variance, np.abs(table.amount[0, past.days]).mean()))
+    if _is_thin(past, table):
+        return max(own, peers.dispersion, ledger.row_dispersion)
+    least = own if peers is NO_PEERS else min(own, peers.dispersion)
+    # Far less noise than independent rows would make is no accident of a short history.
+    return max(least, min(ledger.row_dispersion, 3 * least))
 
 
 def _amounts(
-    ledger: Ledger, table: Table, stretch: slice, own: Change, gap: Change, shared: Shift | None, *, thin: bool
+    past: Past, ledger: Ledger, table: Table, stretch: slice, own: Change, gap: Change, shared: Shift | None
 ) -> tuple[float, float]:
     """The segment's amount over the stretch, and what it would be had it moved as the outside did."""
     days = ledger.timeline.period[stretch]
@@ -143,7 +156,7 @@ def _amounts(
         expected = max(expected, 0)
     if shared and ledger.counts_events and shared.per_exposure > 0:
         expected = min(max(expected, own.expected * unit + shared.per_exposure * exposure), max(actual, expected))
-    if thin and not ledger.counts_events and (rows := float(ledger.total.exposure.sum())):
+    if _is_thin(past, table) and not ledger.counts_events and (rows := float(ledger.total.exposure.sum())):
         # One large order is still one order.
         typical = 2 * exposure * float(np.abs(ledger.total.amount).sum()) / abs(rows)
         actual = float(np.sign(actual)) * min(abs(actual), max(abs(typical), abs(expected)))

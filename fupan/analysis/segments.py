@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fupan.analysis.panel import Floats, Ints, Panel, Timeline
-from fupan.analysis.weekdays import Flags
+from fupan.analysis.weekdays import Flags, divide
 
 Segment = dict[str, tuple[int, ...]]
 """For each dimension, the codes of the values in the cross product."""
@@ -89,6 +89,25 @@ class Ledger:
         return within and (self.is_ratio or bool((amount == np.rint(amount)).all()))
 
     @cached_property
+    def rows_are_events(self) -> bool:
+        """A table of totals has about the same number of rows for every cell and day."""
+        panel = self.panel
+        days_present = len(panel.cell) / np.count_nonzero(np.bincount(panel.cell))
+        return bool(panel.rows.std() > 0.2 * panel.rows.mean() or days_present < 0.5 * len(self.timeline.days))
+
+    @cached_property
+    def row_dispersion(self) -> float:
+        """Variance over amount, if rows were independent events; zero where no single row can be seen."""
+        if self.counts_events:
+            return 1.0
+        single = self.panel.rows == 1
+        amount, exposure = self.panel.numerator[single], self.exposure[single]
+        if not self.rows_are_events or len(amount) < 30:
+            return 0.0
+        usual = divide(amount.sum(), exposure.sum()) * exposure if self.is_ratio else 0
+        return float(divide(np.square(amount - usual).sum(), np.abs(amount).sum()))
+
+    @cached_property
     def total(self) -> Table:
         return self.tabulate(np.zeros(len(self.everywhere), dtype=np.intp), 1)
 
@@ -97,7 +116,7 @@ class Ledger:
         """Each cell's mean daily amount in the history, whatever its sign."""
         on_day = np.zeros(len(self.timeline.days))
         on_day[self.timeline.history] = 1 / max(len(self.timeline.history), 1)
-        return self._by_cell(np.abs(self.panel.numerator) * on_day[self.panel.day])
+        return self.by_cell(np.abs(self.panel.numerator) * on_day[self.panel.day])
 
     def set_aside(self, names: tuple[str, ...]) -> None:
         self.dimensions = {name: dimension for name, dimension in self.dimensions.items() if name not in names}
@@ -110,7 +129,7 @@ class Ledger:
             current[self.timeline.period[stretch]] = 1
             weights = [side[self.panel.day] for side in (current, self.timeline.weights[stretch].sum(axis=0))]
             parts = self.panel.numerator, self.exposure
-            self._sides[key] = Table(*(np.column_stack([self._by_cell(p * w) for w in weights]) for p in parts))
+            self._sides[key] = Table(*(np.column_stack([self.by_cell(p * w) for w in weights]) for p in parts))
         return self._sides[key]
 
     def cells_of(self, segment: Segment) -> Flags:
@@ -181,7 +200,7 @@ class Ledger:
         sums = (np.bincount(place, part[entries], rows * days) for part in (self.panel.numerator, self.exposure))
         return Table(*(part.astype(np.float64).reshape(rows, days) for part in sums))
 
-    def _by_cell(self, values: Floats) -> Floats:
+    def by_cell(self, values: Floats) -> Floats:
         return np.bincount(self.panel.cell, values, len(self.everywhere)).astype(np.float64)
 
 

@@ -207,6 +207,20 @@ def test_one_store_among_thousands():
     assert summary(dense_panel({"store": range(5000)}, orders, rows=orders)) == [({"store": [77]}, "volume")]
 
 
+@pytest.mark.parametrize("mean", [False, True])
+def test_one_large_order_is_no_cause_but_dearer_orders_are(mean):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"city": random.integers(30, size=8000), "line": random.integers(4, size=8000)})
+    day, fare = random.integers(35, size=8000), random.lognormal(3, 0.8, 8000)
+
+    def causes(fares):
+        return summary(panel_of_rows(frame, ["city", "line"], day, fares, 1.0 if mean else None))
+
+    fare[np.argmax(day == 30)] = 2 * fare.max()
+    assert causes(fare) == []
+    assert [segment for segment, _ in causes(fare * np.where((day >= 28) & (frame.city == 3), 3, 1))] == [{"city": [3]}]
+
+
 def test_a_smooth_history_does_not_make_every_cell_a_cause():
     random = np.random.default_rng(0)
     values = np.outer(random.uniform(50, 500, 72), np.ones(29))

@@ -1,0 +1,36 @@
+"""Amounts such as fares have heavy tails, so among many thin segments some always hold one very large row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fupan.analysis.segments import Ledger
+from fupan.analysis.weekdays import divide
+
+_THIN_ROWS = 20
+_KEPT = 0.95
+_UNPRECEDENTED = 4
+"""A row this many times the largest in the history is news, and stays."""
+
+
+def trim_whales(ledger: Ledger) -> Ledger:
+    """Winsorise the entries that hold few rows. Many large rows in one segment still add up to a cause."""
+    panel = ledger.panel
+    if ledger.counts_events or not ledger.rows_are_events:
+        return ledger
+    in_history = np.zeros(len(ledger.timeline.days), dtype=bool)
+    in_history[ledger.timeline.history] = True
+    before, thin = in_history[panel.day], panel.rows <= _THIN_ROWS
+    if np.count_nonzero(before & thin & (panel.numerator != 0)) < 50:
+        return ledger
+
+    amount, exposure = (ledger.by_cell(part * before) for part in (panel.numerator, ledger.exposure))
+    overall = divide(amount.sum(), exposure.sum())
+    # A cell with enough rows of its own may simply be a dear or a cheap one.
+    usual = np.where(ledger.by_cell(panel.rows * before) >= 30, divide(amount, exposure), overall)[panel.cell]
+    scale = np.sqrt(panel.rows) * (np.maximum(np.abs(divide(usual, overall)), 1) if panel.numerator.min() >= 0 else 1)
+    excess = divide(panel.numerator - usual * ledger.exposure, scale)
+    bound, record = np.quantile(np.abs(excess[before & thin & (panel.numerator != 0)]), [_KEPT, 1])
+    whale = thin & (np.abs(excess) > bound) & (np.abs(excess) <= _UNPRECEDENTED * record)
+    trimmed = panel.numerator - whale * (excess - np.clip(excess, -bound, bound)) * scale
+    return Ledger(replace(panel, numerator=trimmed), ledger.timeline, ledger.dimensions)
