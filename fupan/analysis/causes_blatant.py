@@ -13,7 +13,7 @@ _PROPOSED, _UNPROPOSED = 0.15, 0.3
 _MATERIAL = 0.02
 """The least change of a segment that `localize` did not propose, as a share of the total."""
 _RISK = 0.005
-_FEW_ROWS = 30
+_FEW_ROWS = 16
 _LARGEST = 10
 
 
@@ -60,7 +60,7 @@ def _is_blatant(ledger: Ledger, segment: Segment, inside: Flags, outside: Flags,
         return False
     sides, groups = ledger.sides(slice(None)), len(ledger.grouping(tuple(segment)))
     material = change >= _MATERIAL * np.abs(sides.amount).sum(axis=0).max()
-    if not ledger.counts_events and ledger.panel.rows.sum() < max(_FEW_ROWS, 1.5 * len(ledger.panel.cell)):
+    if not ledger.counts_events and (ledger.panel.rows.sum() < _FEW_ROWS or np.ptp(ledger.panel.rows) == 0):
         # The rows are totals already, or too few to be a sample of anything.
         return proposed or bool(material and (groups <= _LARGEST or change >= size / 2) and groups <= 5 * _LARGEST)
     # Amounts vary from row to row, which multiplies the variance of a count.

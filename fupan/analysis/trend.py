@@ -19,6 +19,7 @@ FALSE_ALARMS = 0.023
 _BAND = 0.95
 _BLATANT = 0.3
 """With no history to go by, a change must be this share of the larger side, and beyond sampling noise."""
+_FEW_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -149,12 +150,21 @@ def _verdict_by_size(daily: Daily, timeline: Timeline) -> Verdict:
     gap, size = abs(current - baseline), max(abs(current), abs(baseline))
     if gap <= ROUNDING * size:
         return "steady"
-    rows, events = _sides(daily.rows, timeline), _sides(daily.numerator, timeline)
-    is_count = bool(((daily.numerator % 1 == 0) & (daily.numerator >= 0) & (daily.numerator <= daily.rows)).all())
-    # Amounts vary from row to row, which about doubles the variance of a count.
-    sampling = 2 / np.sqrt(events.sum() if is_count else rows.sum() / 2) * (abs(current) + abs(baseline)) / 2
-    # So few rows that are no count are totals already, and say nothing about sampling.
-    sampled = is_count or rows.max() >= 30
-    if gap >= _BLATANT * size and (gap > 4 * sampling if sampled else gap >= size / 2):
+    events, is_count = _independent_events(daily, timeline)
+    sampling = (abs(current) + abs(baseline)) / np.sqrt(events)
+    if not is_count and daily.rows.max() < _FEW_ROWS:
+        # So few rows may be totals already, and say nothing about sampling.
+        blatant = 0.5 if daily.rows.max() < _FEW_ROWS / 4 else 0.7
+        return "moved" if gap >= blatant * size else "unclear"
+    if gap >= _BLATANT * size and gap > 4 * sampling:
         return "moved"
-    return "steady" if sampled and gap < min(3 * sampling, _BLATANT * size) else "unclear"
+    return "steady" if gap < 3 * sampling and (gap < _BLATANT * size or events >= _FEW_ROWS) else "unclear"
+
+
+def _independent_events(daily: Daily, timeline: Timeline) -> tuple[float, bool]:
+    """How many events the two sides amount to, and whether the measure simply counts them."""
+    numerator = daily.numerator
+    if ((numerator % 1 == 0) & (numerator >= 0) & (numerator <= daily.rows)).all():
+        return float(_sides(numerator, timeline).sum()), True
+    # Amounts vary from row to row, which about doubles the variance of a count.
+    return float(_sides(daily.rows, timeline).sum() / 2), False

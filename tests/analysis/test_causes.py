@@ -96,7 +96,7 @@ def test_random_halves(rows, measure):
         frame = pd.DataFrame({"city": random.integers(8, size=rows), "line": random.integers(3, size=rows)})
         parts = {"count": [1.0], "amount": [random.lognormal(3, 0.7, rows)], "rate": [random.random(rows) < 0.2, 1.0]}
         panel = panel_of_rows(frame, ["city", "line"], random.permutation(rows) % 2, *parts[measure])
-        assert judge_trend(panel.daily(timeline), timeline).verdict != "moved"
+        assert judge_trend(panel.daily(timeline), timeline).verdict == "steady"
         assert summary(panel, timeline) == []
 
 
