@@ -73,12 +73,14 @@ def fit_noise(moves: Moves, calm: Indices) -> Noise:
     centre, terms, tail = 0.0, np.array([USUAL_NOISE**2, 0.0, 0.0]), NORMAL
     if len(calm):
         centre, terms, tail = _fit_centre_and_variance(moves, sample(calm, SAMPLE))
-    freedom = len(calm) + USUAL_NOISE_CELLS
     if moves.counts:
         # A few counts that happen to agree do not show that counts are free of Poisson noise.
-        terms[1] = max(terms[1] + USUAL_NOISE_CELLS / freedom, float(_are_small_and_restless(moves, calm)))
+        doubt = USUAL_NOISE_CELLS / (len(calm) + USUAL_NOISE_CELLS)
+        terms[1] = max(terms[1] + doubt, float(_are_small_and_restless(moves, calm)))
     proportional = max(float(terms[0]), LEAST_NOISE**2)
-    return Noise(centre, _sampling(terms, moves.size), proportional, tail, len(calm), max(freedom, LEAST_FREEDOM))
+    # A robust fit learns about as much from its cells as a plain one does from half of them.
+    freedom = max(len(calm) / 2 + USUAL_NOISE_CELLS, LEAST_FREEDOM)
+    return Noise(centre, _sampling(terms, moves.size), proportional, tail, len(calm), freedom)
 
 
 def sample(cells: Indices, most: int) -> Indices:
@@ -103,7 +105,7 @@ def lightest_tail(z_squared: Floats, noise: Noise) -> float:
 
 def t_density(squares: Floats, variance: Floats, tail: float) -> Floats:
     falloff: Floats = np.exp(-(tail + 1) / 2 * np.log1p(squares / (tail * variance)))
-    return _t_peak(tail) / np.sqrt(variance) * falloff
+    return np.asarray(_t_peak(tail) / np.sqrt(variance) * falloff)
 
 
 def _t_peak(tail: float) -> float:
@@ -156,7 +158,8 @@ def _votes(moves: Moves, cells: Indices) -> Floats:
     seen = seen[seen > 0]
     if not len(seen):
         return np.ones(len(cells))
-    return np.minimum(moves.size[cells] / np.partition(seen, len(seen) // 10)[len(seen) // 10], 1.0)
+    small = float(np.quantile(seen, 0.1, method="lower"))
+    return np.minimum(moves.size[cells] / small, 1.0)
 
 
 def _median_move(move: Floats, vote: Floats) -> float:

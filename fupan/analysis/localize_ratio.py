@@ -63,9 +63,15 @@ def _comparable_numerators(cells: Cells) -> tuple[Floats, Floats]:
     share = np.divide(2 * usual, exposure + usual, out=np.zeros(len(now)), where=both)
     actual, expected = now * share, before * (2 - share) * both
     if new.any():
-        actual[new] = now[new]
-        expected[new] = (exposure * _usual_rates(cells.dimensions, before, usual))[new]
-    return actual, expected
+        # A cell with no past is compared with an estimate, so it counts for half.
+        actual[new] = now[new] / 2
+        expected[new] = (exposure * _usual_rates(cells.dimensions, before, usual))[new] / 2
+    if are_counts(now) or _is_proportion(cells) or (now < 0).any() or (before < 0).any():
+        return actual, expected
+    # A mean fare is as well known as its orders are many, however dear they are.
+    total, orders = now + before, exposure + usual
+    mean = np.divide(total, orders, out=np.ones(len(now)), where=total * orders > 0)
+    return actual / mean, expected / mean
 
 
 def without_outcomes(cells: Cells) -> Cells:

@@ -24,7 +24,7 @@ WORTH_A_LIST = 0.22
 # The wider segment was significant already, so narrowing it to one value pays only this share of the search's price.
 PRICE_OF_ONE = 0.1
 SIBLING_MARGIN = 2.0
-LEAST_SIBLING = 0.05
+LEAST_SIBLING = 0.1
 # Siblings moved together if their moves are within this share of each other.
 ALIKE = 0.35
 SPC = 4

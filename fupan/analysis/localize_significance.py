@@ -11,7 +11,8 @@ from fupan.analysis.localize_refine import fit_effect
 from fupan.analysis.localize_segments import Segment, price
 from fupan.analysis.localize_survey import Survey, peer_gaps, variance_between, winsorize
 
-FALSE_ALARMS = 0.02
+# The bar is stricter than the 5% aimed at, since the noise is fitted to the very frame that is searched.
+FALSE_ALARMS = 0.015
 # The variance between segments is pooled over the dimensions, so it is known at least this well.
 LEAST_PEERS = 8
 # A cell's size is its larger side, which overstates the sampling variance of a whole move by about this share.

@@ -11,8 +11,8 @@ from fupan.analysis.localize_noise import SAMPLE, Moves, Noise, fit_noise, light
 MOST_PEERS = 40
 PAIRS_TO_POOL = 9
 PAIRS_TO_STAND_ALONE = 21
-# However many cells a segment has, a move of a fifth of one cell's noise is not news.
-LEAST_BETWEEN = 0.2**2
+# However many cells a segment has, a move of a twentieth of one cell's noise is not news.
+LEAST_BETWEEN = 0.05**2
 # Setting aside less than this share of the cells, and of their precision, leaves the noise as it was.
 SLIGHT = 0.03
 # A squared gap of this many times the usual one involves a cause.
