@@ -27,7 +27,8 @@ SIBLING_MARGIN = 2.0
 LEAST_SIBLING = 0.1
 # Siblings moved together if their moves are within this share of each other.
 ALIKE = 0.35
-SPC = 4
+# An effect is weighed as if it lay at least this many of its own standard deviations from calm.
+CLEAR_OF_CALM = 4
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def _weigh(survey: Survey, effect: Effect, cells: Indices) -> tuple[Floats, Floa
     variance, gap = sampling + noise.proportional, move - noise.centre
     stray = STRAY / np.sqrt(1 + sampling)
     # A spread wide enough to take in calm cells would hide that the segment is too wide.
-    spread = min(effect.spread, max(noise.proportional, ((effect.level - noise.centre) / SPC) ** 2))
+    spread = min(effect.spread, max(noise.proportional, ((effect.level - noise.centre) / CLEAR_OF_CALM) ** 2))
     moved = t_density((move - effect.level) ** 2, sampling + spread, noise.tail)
     support = np.log((moved + stray) / (t_density(gap**2, variance, noise.tail) + stray))
     # Small counts are far from bell-shaped, so they are weighed as a binomial split between actual and expected.
