@@ -77,7 +77,7 @@ def growth(current: Claim, baseline: Claim) -> Claim:
 
 
 def amplification(current: Claim, baseline: Claim) -> Claim:
-    value = float(current) / float(baseline) if float(baseline) > 0 and float(current) >= 0 else None
+    value = float(current) / float(baseline) if float(baseline) > 0 and float(current) > 0 else None
     return Claim.derive(value, "times", "amplification", current=current, baseline=baseline)
 
 

@@ -14,7 +14,7 @@ from fupan.investigation.cube import Cells
 from fupan.investigation.drill import Drill
 from fupan.investigation.pictures import bubbles, heat
 from fupan.investigation.reading import Reading
-from fupan.investigation.search import Lead, search
+from fupan.investigation.search import Lead, narrow_to_hours, search
 from fupan.semantic import terms
 
 MOST_PATHS = 3
@@ -28,6 +28,7 @@ def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Tre
     if trend.verdict == "moved" and not leads:
         stretch = [day for day in comparison.brief.windows.days if _covers(trend, day)]
         leads = [Lead({}, tuple(stretch), "rate" if reading.measure.pools else "volume")]
+    leads = [narrow_to_hours(comparison, reading, lead) for lead in leads]
 
     drill = Drill(comparison, reading, cells, trend, effects)
     causes = [_measure(drill, lead, leads[:index]) for index, lead in enumerate(leads)]
@@ -62,15 +63,20 @@ def _covers(trend: Trend, day: date) -> bool:
 
 
 def _holds(comparison: Comparison, reading: Reading, trend: Trend, lead: Lead) -> bool:
-    """The search sees stand-ins for quantiles, distinct counts and formulas. The metric itself has the last word."""
+    """The search sees stand-ins for quantiles, distinct counts and formulas, and takes all days for 24 hours long.
+
+    So the metric's own figures have the last word.
+    """
     measure = reading.measure
     if not lead.segment or lead.kind == "record":
         return trend.verdict == "moved"
-    if lead.kind in ("new", "gone", "mix") or (measure.adds and measure.shape != "derived"):
+    if lead.kind in ("new", "gone", "mix"):
         return True
     figures = comparison.figures(reading.parts.values(), days=lead.days, where=lead.where)
     sides = comparison.sides(measure, figures)
-    if np.isclose(float(sides.current), float(sides.baseline), rtol=1e-9, atol=0):
+    if np.isclose(
+        float(sides.current), float(sides.baseline), rtol=1e-9 + comparison.clock_allowance(lead.days), atol=0
+    ):
         return False
     if measure.shape == "quantile":
         own, whole = float(claims.growth(sides.current, sides.baseline)), float(trend.growth)

@@ -14,6 +14,7 @@ from fupan.analysis.panel import Floats, Timeline
 from fupan.brief import Brief
 from fupan.claims import Citation, Claim, Style
 from fupan.findings import Sides
+from fupan.periods import DAY, midnight
 from fupan.semantic import terms
 from fupan.semantic.algebra import evaluate
 from fupan.semantic.compiler import Selection
@@ -199,6 +200,15 @@ class Comparison:
             current=claim_of(measure, current, "period", sources), baseline=claim_of(measure, baseline, method, sources)
         )
 
+    def clock_allowance(self, days: Sequence[date]) -> float:
+        """The share by which a sum over these days may differ just because one day had 23 or 25 hours."""
+
+        def odd(day: date) -> bool:
+            return len({self.brief.aware(midnight(each)).utcoffset() for each in (day, day + DAY)}) > 1
+
+        hours = sum(map(odd, days)) + sum(weight for day, weight in self._weights(days).items() if odd(day))
+        return 0 if self.pools else float(hours) / (23 * len(days))
+
     def without(self, days: Collection[date]) -> "Comparison":
         """The comparison with these days left out of the baseline, wherever others can stand in."""
         windows = self.brief.windows
@@ -259,7 +269,7 @@ def day_claim(measure: Measure, series: Series, group: int, index: int, day: dat
 
 
 def _blank(part: Part) -> float:
-    return 0 if part.counts else np.nan
+    return 0.0 if part.counts else np.nan
 
 
 def _groups(results: Iterable[Result], keys: Collection[str]) -> list[Group]:

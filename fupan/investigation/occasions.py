@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from datetime import date
-from itertools import pairwise
+from itertools import takewhile
 
 import holidays
 
 from fupan.brief import Occasion, touching
 from fupan.errors import suggest
-from fupan.periods import runs
+from fupan.periods import DAY, runs
 from fupan.workspace import Workspace
 
 _LANGUAGES = {"en": "en_US", "zh": "zh_CN"}
@@ -48,10 +48,8 @@ def _holidays(workspace: Workspace, years: set[int]) -> Iterator[Occasion]:
 
 
 def _with_weekends(calendar: holidays.HolidayBase) -> Iterator[date]:
-    """The days off, and the weekends that lie between two of them."""
-    ordered = sorted(calendar)
-    yield from ordered
-    for before, after in pairwise(ordered):
-        between = [date.fromordinal(day) for day in range(before.toordinal() + 1, after.toordinal())]
-        if len(between) <= 2 and not any(map(calendar.is_working_day, between)):
-            yield from between
+    """The calendar omits weekends. Where they are moved to make holidays longer, one beside a holiday is part of it."""
+    for day in list(calendar):
+        yield day
+        for step in (DAY, -DAY) if calendar.weekend_workdays else ():
+            yield from takewhile(lambda other: not calendar.is_working_day(other), (day + step * n for n in (1, 2)))

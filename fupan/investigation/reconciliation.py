@@ -1,5 +1,6 @@
 """A metric against the metric platform, day by day."""
 
+from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -32,7 +33,8 @@ def reconcile(warehouse: Warehouse, brief: Brief, measure: Measure, expect: Expe
         days = _compare(warehouse, brief, measure, reference, complete, expect)
         if again := not all(day.matches for day in days):
             warehouse.forget()
-            days = _compare(warehouse, brief, measure, reference, complete, expect)
+            with suppress(ServiceError):  # A gap that cannot be looked at again still stands.
+                days = _compare(warehouse, brief, measure, reference, complete, expect)
     except (ServiceError, InputError) as error:
         check = Check(kind="reference", outcome="not_checked", subject=measure.name, detail=str(error))
         return check, Reconciliation(source=source, not_checked=wanted)

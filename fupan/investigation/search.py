@@ -10,7 +10,7 @@ from fupan.investigation.comparison import Comparison
 from fupan.investigation.cube import OTHERS, Cells, fetch_cells
 from fupan.investigation.reading import Driver, Reading
 from fupan.semantic import terms
-from fupan.settings import Segment, Value
+from fupan.settings import Segment
 
 MOST_REFINED = 4
 # A cause is narrowed to what holds at least this much of it.
@@ -44,7 +44,7 @@ def search(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list
     if cells.coarse:
         refined = [_refine(comparison, reading, lead) for lead in leads[:MOST_REFINED]]
         leads = [lead for each in refined for lead in each] + leads[MOST_REFINED:]
-    return [_narrow_to_hours(comparison, reading, lead) for lead in leads], effects
+    return leads, effects
 
 
 def _search_cells(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list[Lead], list[str]]:
@@ -103,7 +103,7 @@ def _refine(comparison: Comparison, reading: Reading, lead: Lead) -> list[Lead]:
     return deeper if whole and sum(map(contribution, deeper)) / whole >= MOST_OF_IT else [lead]
 
 
-def _narrow_to_hours(comparison: Comparison, reading: Reading, lead: Lead) -> Lead:
+def narrow_to_hours(comparison: Comparison, reading: Reading, lead: Lead) -> Lead:
     """An incident of a few hours is told as those hours, and not as their day."""
     hourly = all(comparison.brief.loadings[table].hourly for table in reading.measure.tables)
     if len(lead.days) > 1 or not hourly or not all(part.adds for part in reading.driving.values()):
@@ -111,20 +111,17 @@ def _narrow_to_hours(comparison: Comparison, reading: Reading, lead: Lead) -> Le
     figures = comparison.figures(
         reading.driving.values(), days=lead.days, by={"_hour": terms.hour_of_day}, where=lead.where
     )
-    hours: list[Value] = [group["_hour"] for group in figures.groups]
-    gaps, volumes = (
-        np.concatenate([[0], np.bincount(np.array(hours, np.intp), values, 24).cumsum()])
-        for values in (
-            reading.contributions(figures),
-            reading.row_counts(figures.baseline) + reading.row_counts(figures.current),
-        )
+    hours = np.array([group["_hour"] for group in figures.groups], np.intp)
+    gaps, usual = (
+        np.bincount(hours, each, 24) for each in (reading.contributions(figures), reading.row_counts(figures.baseline))
     )
-    if not gaps[-1] or np.isnan(gaps[-1]):
+    if not (abs(gaps.sum()) > 0 and usual.any()):
         return lead
+    # An hour that is usually empty still counts for a little.
+    gaps, volumes = (np.concatenate([[0], each.cumsum() / each.sum()]) for each in (gaps, usual + usual.mean() / 10))
     # Every run of hours, as its share of the gap and of the volume. The best leaves the least squared error.
     starts, stops = np.triu_indices(len(gaps), 1)
-    gap, volume = (gaps[stops] - gaps[starts]) / gaps[-1], (volumes[stops] - volumes[starts]) / volumes[-1]
-    fits = np.divide(gap * np.abs(gap), volume, out=np.zeros_like(gap), where=volume > 0)
-    best = np.lexsort((stops - starts, -fits.round(9)))[0]
+    gap, volume = gaps[stops] - gaps[starts], volumes[stops] - volumes[starts]
+    best = np.argmax(gap * np.abs(gap) / volume)
     narrow = gap[best] >= MOST_OF_IT and volume[best] <= PART_OF_THE_DAY
     return replace(lead, hours=range(starts[best], stops[best])) if narrow else lead

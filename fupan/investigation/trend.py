@@ -37,6 +37,9 @@ def find_trend(comparison: Comparison, reading: Reading) -> Trend:
     before, after = reversed(compare(judged, timeline))
     margin = _margin(reading, judgement, float(sides.baseline), before)
     verdict = _verdict(reading, judgement.verdict, float(change), after - before, margin)
+    if allowance := comparison.clock_allowance(brief.windows.days) * abs(float(sides.baseline)):
+        margin += allowance
+        verdict = "steady" if abs(float(change)) <= np.fmax(margin, allowance) else verdict
 
     start = end = None
     if verdict == "moved" and judgement.first is not None and judgement.last is not None:

@@ -13,7 +13,7 @@ from fupan.semantic.expressions import DIALECT, parse_expression
 from fupan.semantic.joins import Route, nearest, routes, validate_joins
 from fupan.semantic.parts import Part, is_aggregate, leaf, split_aggregate
 from fupan.settings import Metric
-from fupan.workspace import Place, Workspace
+from fupan.workspace import FILE, Place, Workspace
 
 DEEPEST = 40
 MOST_NODES = 5000
@@ -165,9 +165,10 @@ class Dictionary:
         try:
             yield
         except InputError as error:
-            if str(error).startswith("fupan.yaml"):
+            if str(error).startswith(f"{FILE}:"):
                 raise
-            raise self.workspace.error(place, f"{subject}: {error}") from None
+            message = str(error) if str(error).startswith(subject) else f"{subject}: {error}"
+            raise self.workspace.error(place, message) from None
 
     def _expand(self, name: str, within: tuple[str, ...]) -> Measure:
         metric, place = self.metrics[name], ("metrics", name, "sql")

@@ -1,0 +1,113 @@
+import io
+import json
+import os
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import dedent
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fupan.app.cli import run
+
+# No test may reach the developer's own Prefect server.
+os.environ.pop("PREFECT_API_URL", None)
+os.environ["PREFECT_PROFILES_PATH"] = os.devnull
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@dataclass
+class Folder:
+    """A workspace, driven through the command line."""
+
+    path: Path
+
+    def write(self, yaml=None, **tables):
+        """A frame becomes NAME.parquet, and text NAME.csv."""
+        self.path.mkdir(exist_ok=True)
+        if yaml is not None:
+            (self.path / "fupan.yaml").write_text(dedent(yaml).lstrip("\n"), encoding="utf-8")
+        for name, table in tables.items():
+            if isinstance(table, pd.DataFrame):
+                table.to_parquet(self.path / f"{name}.parquet", index=False)
+            else:
+                (self.path / f"{name}.csv").write_text(dedent(table).lstrip("\n"), encoding="utf-8")
+        return self
+
+    def run(self, *arguments):
+        out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err):
+            status = run([*arguments, "--workspace", str(self.path)])
+        return Ran(status, out.buffer.getvalue().decode(), err.getvalue())
+
+    def json(self, *arguments, status=0):
+        ran = self.run(*arguments, "--json")
+        assert ran.status == status, ran.out
+        return ran.json
+
+    def rows(self, *arguments):
+        return self.json("query", *arguments)["rows"]
+
+    def retro(self, *arguments, status=0):
+        return Report(self.json("retro", *arguments, status=status))
+
+
+class Report(dict):
+    @property
+    def metric(self):
+        return self["metrics"][0]
+
+    def text(self, suffix=".md"):
+        return Path(self["report"]).with_suffix(suffix).read_text(encoding="utf-8")
+
+    @property
+    def findings(self):
+        return json.loads(self.text(".json"))["findings"]
+
+    def of(self, section, metric=None):
+        return self.findings[section][metric or self.metric["metric"]]
+
+    def level(self, dimension):
+        """The drill-down's rows for a dimension, by value, with plain numbers."""
+        found = self.of("attributions")
+        levels = [found["days"], *found["overview"], *(level for cause in found["causes"] for level in cause["path"])]
+        rows = next(level for level in levels if level["dimension"] == dimension)["rows"]
+        return {row["value"]: {k: v["value"] if isinstance(v, dict) else v for k, v in row.items()} for row in rows}
+
+    @property
+    def problems(self):
+        return {(problem["kind"], problem["outcome"]) for problem in self["problems"]}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def new_folder(tmp_path_factory):
+    return lambda: Folder(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.fixture(scope="session")
+def flights(new_folder):
+    """The flights demo's workspace and its report."""
+    folder = new_folder()
+    return folder, Report(folder.json("demo"))

@@ -1,0 +1,148 @@
+"""Windows and baselines, against pandas."""
+
+import pandas as pd
+import pytest
+
+from tests import marketplace
+from tests.marketplace import WEEK, YAML, during
+
+
+@pytest.fixture(scope="module")
+def year(new_folder):
+    frame = marketplace.orders(weeks=58, daily=60)
+    return new_folder().write(YAML, orders=frame), frame
+
+
+def baselines(report):
+    return {metric["metric"]: metric["baseline"] for metric in report["metrics"]}
+
+
+def test_ten_days_against_like_weekdays(year):
+    folder, frame = year
+    found = baselines(
+        folder.retro("gmv", "ticket", "wait", "drivers", "longest_wait", "--period", "2026-02-27..2026-03-08")
+    )
+    before = frame[during(frame, "2026-01-30", "2026-02-26")]
+    weekday = before.groupby(before["at"].dt.day_of_week)["fare"].sum() / 4
+    windows = [frame[during(frame, *days)] for days in (("2026-02-13", "2026-02-22"), ("2026-01-30", "2026-02-08"))]
+    assert found == pytest.approx(
+        {
+            "gmv": weekday[pd.date_range("2026-02-27", "2026-03-08").day_of_week].sum(),
+            "ticket": before["fare"].mean(),
+            "wait": before["wait"].median(),
+            "drivers": sum(window["driver"].nunique() for window in windows) / 2,
+            "longest_wait": sum(window["wait"].max() for window in windows) / 2,
+        },
+        rel=1e-9,
+    )
+
+
+@pytest.mark.parametrize(
+    ("period", "baseline", "days", "scale"),
+    [
+        ("2026-03-06..2026-03-08", "previous", ("2026-03-03", "2026-03-05"), 1),
+        (WEEK, "last-year", ("2025-03-03", "2025-03-09"), 1),
+        ("2026-02", "last-year", ("2025-02-01", "2025-02-28"), 1),
+        (WEEK, "2026-01-01..2026-01-10", ("2026-01-01", "2026-01-10"), 0.7),
+        (WEEK, "2026-01-01..2026-01-14", ("2026-01-01", "2026-01-14"), 0.5),
+    ],
+)
+def test_other_baselines(year, period, baseline, days, scale):
+    folder, frame = year
+    found = baselines(folder.retro("orders", "cancel_rate", "wait", "--period", period, "--baseline", baseline))
+    before = frame[during(frame, *days)]
+    expected = {
+        "orders": len(before) * scale,
+        "cancel_rate": before["cancelled"].mean(),
+        "wait": before["wait"].median(),
+    }
+    assert found == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_scope_limits_both_windows(year):
+    folder, frame = year
+    metric = folder.retro("orders", "--period", WEEK, "--where", "city=A,C", "--where", "channel=web").metric
+    scoped = frame[frame["city"].isin(["A", "C"]) & (frame["channel"] == "web")]
+    assert (metric["current"], metric["baseline"]) == (
+        during(scoped).sum(),
+        during(scoped, "2026-02-02", "2026-03-01").sum() / 4,
+    )
+
+
+@pytest.mark.parametrize("setting", ["", "loaded_through: \"timestamp '2026-03-04 13:30'\"", "loaded_through: max(at)"])
+def test_a_day_loaded_until_noon_meets_mornings_only(folder, setting):
+    frame = marketplace.orders(daily=2000)
+    frame = frame[frame["at"] < "2026-03-04 13:30"]
+    report = folder.write(YAML.replace("time: at", f"time: at\n    {setting}"), orders=frame).retro(
+        "orders", "--period", WEEK
+    )
+    at = frame.loc[during(frame, "2026-02-02", "2026-03-01"), "at"]
+    like = (at.dt.day_of_week < 2) | ((at.dt.day_of_week == 2) & (at.dt.strftime("%H:%M") < "13:30"))
+    assert report["partial"]
+    assert report.metric["current"] == during(frame).sum()
+    assert report.metric["baseline"] == pytest.approx(like.sum() / 4, abs=2)
+    assert (report.metric["verdict"], report.metric["causes"]) == ("steady", [])
+
+
+def test_a_watermark_past_the_last_row_makes_silence_a_drop(folder):
+    frame = marketplace.orders(last="2026-03-06")
+    folder.write(YAML.replace("time: at", "time: at\n    loaded_through: 2026-03-08"), orders=frame)
+    report = folder.retro("orders", "--period", WEEK)
+    assert (report["partial"], report.metric["verdict"]) == (False, "moved")
+    assert ("buckets", "warning") in report.problems
+
+
+def test_rows_within_the_delay_are_not_yet_counted(folder):
+    now = pd.Timestamp.now("Asia/Shanghai").tz_localize(None)
+    hours = pd.date_range(end=now.floor("h"), periods=24 * 40, freq="h")
+    frame = marketplace.orders(weeks=1, daily=200)[: len(hours)].assign(at=hours)
+    folder.write(YAML.replace("time: at", "time: at\n    delay: 3h"), orders=frame)
+    metric = folder.retro("orders", "--period", f"{now - pd.Timedelta(days=2):%Y-%m-%d}..{now:%Y-%m-%d}").metric
+    counted = hours[(hours >= now.floor("D") - pd.Timedelta(days=2)) & (hours < now - pd.Timedelta(hours=3))]
+    assert metric["current"] == metric["baseline"] == len(counted)
+
+
+def test_a_gap_in_the_baseline_is_left_out_and_listed(folder):
+    frame = marketplace.orders()
+    frame = frame[~during(frame, "2026-02-17", "2026-02-17")]
+    report = folder.write(YAML, orders=frame).retro("orders", "--period", "2026-03-03")
+    tuesdays = sum(during(frame, day, day).sum() for day in ("2026-02-03", "2026-02-10", "2026-02-24"))
+    assert (report["left_out"], report.metric["baseline"]) == (["2026-02-17"], pytest.approx(tuesdays / 3))
+    assert ("buckets", "warning") in report.problems
+
+
+def test_holidays_and_make_up_days_leave_the_baseline(folder):
+    frame = marketplace.orders(weeks=10)
+    frame = frame[~during(frame, "2026-02-15", "2026-02-23") | (frame.index % 3 == 0)]
+    report = folder.write("holidays: CN\n" + YAML, orders=frame).retro("orders", "--period", WEEK)
+    assert report["left_out"] == [f"2026-02-{day}" for day in (*range(14, 24), 28)]
+    assert (report.metric["verdict"], report.metric["causes"]) == ("steady", [])
+
+    festival = folder.retro("orders", "--period", "2026-02-16..2026-02-22")
+    assert festival.metric["verdict"] == "moved"
+    assert "Spring Festival" in festival.metric["causes"][0]["occasions"][0]
+    assert "Why: it falls on Chinese New Year" in festival.text()
+
+
+def test_an_event_explains_only_where_it_took_place(folder):
+    frame = marketplace.orders(daily=1500)
+    frame = frame[~(during(frame, "2026-03-07", "2026-03-07") & frame["city"].isin(["A"]) & (frame.index % 4 > 0))]
+    events = """
+events:
+  marathon: {period: 2026-03-07, scope: {city: A}}
+  fair: {period: 2026-03-07, scope: {city: D}}
+  sale: {period: 2026-02-10..2026-02-11}
+"""
+    report = folder.write(YAML + events, orders=frame).retro("orders", "--period", WEEK)
+    [cause] = report.metric["causes"]
+    assert (cause["segment"], cause["occasions"]) == ({"city": ["A"]}, ["marathon"])
+    assert report["left_out"] == ["2026-02-10", "2026-02-11"]
+
+
+def test_with_little_history_the_later_steps_still_run(folder):
+    frame = marketplace.orders(weeks=2)
+    frame.loc[during(frame) & (frame["city"] == "B"), "fare"] *= 2
+    report = folder.write(YAML, orders=frame).retro("gmv", "--period", WEEK)
+    assert report.metric["verdict"] in ("unclear", "moved")
+    assert report.metric["causes"][0]["segment"] == {"city": ["B"]}
+    assert [factor["name"] for factor in report.metric["factors"]] == ["orders", "ticket"]
