@@ -15,7 +15,9 @@ from fupan.analysis.weekdays import UNUSUAL, Pattern, divide, fit_pattern, run_p
 
 _PEERS = 30
 _MOST_FREEDOM = 300
-_THIN_TAIL = 6
+_TAIL_INDEX = 3.5
+_BEYOND_FREAK = 20
+"""Standard deviations. A day this far out is an event, however heavy the tails."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,14 @@ class PeerGroup:
     """Daily variance over daily amount: one for counts of independent events, zero for noise-free data."""
     freak_rate: float
     """How often a day lies beyond `UNUSUAL` deviations, leaving aside one earlier incident."""
-    tail_index: float
 
     def freak_chance(self, deviations: float) -> float:
-        return self.freak_rate * float((UNUSUAL / max(deviations, 3)) ** self.tail_index)
+        if deviations > _BEYOND_FREAK:
+            return 0.0
+        return self.freak_rate * float((UNUSUAL / max(deviations, 3)) ** _TAIL_INDEX)
 
 
-NO_PEERS = PeerGroup(None, 0.0, 0.0, _THIN_TAIL)
+NO_PEERS = PeerGroup(None, 0.0, 0.0)
 
 
 def fit_table(past: Past, table: Table, *, ratio: bool) -> Pattern:
@@ -78,15 +81,13 @@ def find_peers(past: Past, ledger: Ledger, names: tuple[str, ...], own: int, siz
     factor = amount_per_residual(past, pattern)
     dispersions = np.sort((pattern.deviation * factor) ** 2 / sizes[groups])
     dispersion = float(dispersions[: len(groups) - len(groups) // 10].mean())
-    return PeerGroup(_pool(past, pattern, factor, sizes[groups] / size), dispersion, *_fit_tail(past, pattern))
+    return PeerGroup(_pool(past, pattern, factor, sizes[groups] / size), dispersion, _freak_rate(pattern))
 
 
-def _fit_tail(past: Past, pattern: Pattern) -> tuple[float, float]:
-    """The rate of freak days and Hill's estimate of their power law, without the worst, which may be an incident."""
-    sizes = (divide(np.abs(pattern.departures[:, past.days]), pattern.deviation[:, None]) * pattern.unusual).max(axis=0)
-    freaks = np.maximum(np.sort(run_peaks(sizes))[:-1], UNUSUAL)
-    index = (len(freaks) + 1) / (np.log(freaks / UNUSUAL).sum() + 1 / _THIN_TAIL)
-    return max(len(freaks), 0.1) / pattern.unusual.size, max(float(index), 3.0)
+def _freak_rate(pattern: Pattern) -> float:
+    """Days on which any peer was unusual, less one run of them, which may be an incident."""
+    runs = len(run_peaks(pattern.unusual.sum(axis=0).astype(np.float64)))
+    return max(runs - 1, 0.1) / pattern.unusual.size
 
 
 def _pool(past: Past, pattern: Pattern, factor: Floats, relative_size: Floats) -> Peers | None:

@@ -29,7 +29,8 @@ def _smooth(past: Past, ledger: Ledger) -> bool:
     pattern = fit_table(past, table, ratio=ledger.is_ratio)
     variance = (pattern.deviation * amount_per_residual(past, pattern)) ** 2
     dispersion = np.quantile(divide(variance, np.abs(table.amount[:, past.days]).mean(axis=1)), 0.75)
-    return bool(dispersion <= (0.1 if ledger.is_ratio and ledger.counts_events else 0))
+    is_rate = ledger.is_ratio and 0 < table.amount.sum() < table.exposure.sum()
+    return bool(dispersion <= (0.1 if is_rate else 0))
 
 
 def _noisier_than_history(past: Past, ledger: Ledger, cells: Flags) -> bool:
