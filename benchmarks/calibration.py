@@ -82,7 +82,7 @@ def print_row(*cells: object) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=300, help="quiet periods for each marketplace")
-    parser.add_argument("--seed", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=200_000)
     options = parser.parse_args()
     print_row("marketplace", *COLUMNS)
     scores = []
