@@ -2,40 +2,43 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
-import great_expectations as gx
 import pandas as pd
-from great_expectations import expectations
-from great_expectations.data_context.types.base import (
-    DataContextConfig,
-    InMemoryStoreBackendDefaults,
-    ProgressBarsConfig,
-)
+
+if TYPE_CHECKING:
+    from great_expectations.expectations import Expectation
 
 
 class Expect:
     """Each method gives the positions that fail. A context mixes up frames between threads, so make one per use."""
 
     def __init__(self) -> None:
-        config = DataContextConfig(
-            store_backend_defaults=InMemoryStoreBackendDefaults(), progress_bars=ProgressBarsConfig(globally=False)
+        # This takes two seconds, which a request with a mistake in it should not have to wait for.
+        import great_expectations as gx
+        from great_expectations.data_context.types import base
+
+        self._kinds = gx.expectations
+        config = base.DataContextConfig(
+            store_backend_defaults=base.InMemoryStoreBackendDefaults(),
+            progress_bars=base.ProgressBarsConfig(globally=False),
         )
         source = gx.get_context(mode="ephemeral", project_config=config).data_sources.add_pandas("fupan")
         self._batches = source.add_dataframe_asset("observed").add_batch_definition_whole_dataframe("all")
 
     def between(self, values: Sequence[float], lowest: float | None = None, highest: float | None = None) -> list[int]:
         """An unknown value passes."""
-        expectation = expectations.ExpectColumnValuesToBeBetween(column="value", min_value=lowest, max_value=highest)
+        expectation = self._kinds.ExpectColumnValuesToBeBetween(column="value", min_value=lowest, max_value=highest)
         return self._failing(pd.DataFrame({"value": values}, dtype=float), expectation)
 
     def at_most(self, values: Sequence[float | datetime], limits: Sequence[float | datetime]) -> list[int]:
         """An unknown value fails."""
-        expectation = expectations.ExpectColumnPairValuesAToBeGreaterThanB(
+        expectation = self._kinds.ExpectColumnPairValuesAToBeGreaterThanB(
             column_A="limit", column_B="value", or_equal=True
         )
         return self._failing(pd.DataFrame({"value": values, "limit": limits}), expectation)
 
-    def _failing(self, frame: pd.DataFrame, expectation: expectations.Expectation) -> list[int]:
+    def _failing(self, frame: pd.DataFrame, expectation: "Expectation") -> list[int]:
         if frame.empty:
             return []
         result = self._batches.get_batch({"dataframe": frame}).validate(expectation, result_format="COMPLETE")

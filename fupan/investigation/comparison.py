@@ -49,12 +49,16 @@ class Figures:
         match = {name: [value] for name, value in self.groups[index].items()}
         return tuple(Citation(query=query, match=match) for query in self.queries)
 
-    def total(self) -> "Figures":
-        """All groups as one. Only the parts that add up are right."""
+    def total(self, *keys: str) -> "Figures":
+        """The groups added up, by these keys or all as one. Only the parts that add up are right."""
+        labels = [tuple(group[key] for key in keys) for group in self.groups]
+        position = {label: index for index, label in enumerate(sorted(set(labels) if keys else [()], key=repr))}
+        rows = np.array([position[label] for label in labels], np.intp)
         current, baseline = (
-            {name: each.sum(keepdims=True) for name, each in side.items()} for side in (self.current, self.baseline)
+            {name: np.bincount(rows, each, len(position)).astype(float) for name, each in side.items()}
+            for side in (self.current, self.baseline)
         )
-        return Figures([{}], current, baseline, self.queries)
+        return Figures([dict(zip(keys, label, strict=True)) for label in position], current, baseline, self.queries)
 
 
 @dataclass(frozen=True)

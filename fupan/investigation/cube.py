@@ -6,19 +6,18 @@ Where the finest grain would be too large, dimensions keep only the values that 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from math import log, prod, sqrt
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sqlglot import exp
 
 from fupan.analysis.panel import Floats, Ints, Panel, Timeline
 from fupan.brief import Brief
-from fupan.investigation.comparison import Comparison, Figures
+from fupan.errors import Refusal
+from fupan.investigation.coarse import cells_per_day, choose_values
+from fupan.investigation.comparison import Comparison
 from fupan.investigation.reading import Reading, read_metric
 from fupan.semantic import terms
-from fupan.semantic.compiler import Compiled
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import Part
 from fupan.settings import Segment, Value
@@ -27,8 +26,8 @@ from fupan.warehouse.door import DuplicatedKey, Warehouse, plain
 OTHERS = "\0others"
 """Stands for the values of a dimension that were folded together."""
 HISTORY_LADDER = (56, 28)
-MOST_KEPT, LARGEST_KEPT = 300, 2
-SEGMENT_NOISE = 0.02
+COARSE_SHARE = 3
+"""A coarse cube takes a third of the budget: it only has to point the way for the queries that refine it."""
 
 
 @dataclass(frozen=True)
@@ -108,15 +107,15 @@ def fetch_cells(comparison: Comparison, readings: Sequence[Reading], within: Seg
         coarse = list(kept) != dimensions or any(values is not None for values in kept.values())
         return Cells(*_encode(result.table, list(kept), parts, comparison), history, dimensions, coarse)
 
-    whole = (comparison.brief.windows.period.first - comparison.days[0]).days
-    budget, per_day = warehouse.limits.cells, _cells_per_day(comparison, readings[0], dimensions, within)
+    whole, budget = (comparison.brief.windows.period.first - comparison.days[0]).days, warehouse.limits.cells
+    per_day = cells_per_day(comparison, readings[0], dimensions, within)
     for history in (whole, *HISTORY_LADDER):
         if per_day * len(_days(comparison, history)) <= budget and (cells := fetch(history, dict.fromkeys(dimensions))):
             return cells
-    room = budget // len(_days(comparison, HISTORY_LADDER[0]))
-    cells = fetch(HISTORY_LADDER[0], _keep_values(comparison, readings, dimensions, within, room))
-    assert cells, "the kept values were counted to fit"
-    return cells
+    room = budget // COARSE_SHARE // len(_days(comparison, HISTORY_LADDER[-1]))
+    if cells := fetch(HISTORY_LADDER[-1], choose_values(comparison, readings, dimensions, within, room)):
+        return cells
+    raise Refusal(f"the search needs more than {budget:,} cells. Shorten the period, or raise limits.cells.")
 
 
 def _is_loaded(brief: Brief, measure: Measure) -> bool:
@@ -132,63 +131,6 @@ def _days(comparison: Comparison, history: int) -> list[date]:
     windows = comparison.brief.windows
     recent = [day for day in windows.history if (windows.period.first - day).days <= history]
     return sorted({*windows.days, *windows.baseline_days, *recent})
-
-
-def _cells_per_day(comparison: Comparison, reading: Reading, dimensions: list[str], within: Segment) -> float:
-    """At most the rows of an average day. Only where that is too many are the cells of the busiest day counted."""
-    rows = reading.row_counts(reading.daily.values)[0]
-    if rows.sum() <= comparison.warehouse.limits.cells / 2:
-        return 0
-    keys = {name: terms.dimension(name) for name in dimensions}
-    selection = comparison.select(reading.rows, [comparison.days[rows.argmax()]], keys, [terms.inside(within)])
-    compiled = comparison.warehouse.compile(selection)
-    counted = exp.select(exp.Count(this=exp.Star())).from_(compiled.tree.subquery("cells"))
-    busiest = comparison.warehouse.run(Compiled(counted, compiled.joined)).table[0][0].as_py()
-    return float(min(busiest, rows.mean()))
-
-
-def _keep_values(
-    comparison: Comparison, readings: Sequence[Reading], dimensions: list[str], within: Segment, room: int
-) -> dict[str, list[Value] | None]:
-    """The most telling values whose combinations fit in `room` cells. None keeps a whole dimension."""
-    parts = [part for reading in readings for part in reading.driving.values()]
-    candidates, sizes = [], {}
-    for name in dimensions:
-        figures = comparison.figures(parts, by={name: terms.dimension(name)}, where=[terms.inside(within)], cited=False)
-        sizes[name] = len(figures.groups)
-        # The largest of many noisy scores is large by chance.
-        scores = np.max([_surprise(reading, figures) for reading in readings], axis=0) - sqrt(2 * log(sizes[name] + 1))
-        volumes = readings[0].row_counts(figures.current) + readings[0].row_counts(figures.baseline)
-        largest = np.argsort(-volumes, kind="stable")[:LARGEST_KEPT]
-        scores[largest] = np.maximum(scores[largest], -1)
-        candidates += [
-            (scores[i], name, figures.groups[i][name]) for i in np.argsort(-scores, kind="stable")[:MOST_KEPT]
-        ]
-
-    kept: dict[str, list[Value]] = {name: [] for name in dimensions}
-    for _, name, value in sorted(candidates, key=lambda entry: (-entry[0], entry[1], repr(entry[2]))):
-        kept[name].append(value)
-        # A dimension seen in no window may still have values in the history: they too fall among the others.
-        if prod(len(values) + 1 for values in kept.values()) > room:
-            kept[name].pop()
-    return {name: values for name, values in kept.items() if values}
-
-
-def _surprise(reading: Reading, figures: Figures) -> Floats:
-    """How far each value moved apart from the rest, in rough standard errors."""
-    rows = reading.row_counts(figures.current) + reading.row_counts(figures.baseline)
-    scores = []
-    for driver in reading.drivers:
-        after, before = np.nan_to_num(driver.stack(figures.current)), np.nan_to_num(driver.stack(figures.baseline))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            pairs = [(after[-1], before[-1])] + (
-                [(after[0], before[0] * after[1] / before[1])] if driver.denominator else []
-            )
-            for actual, expected in pairs:
-                expected = expected * np.nanmedian(actual / expected)
-                gap = 2 * np.abs(actual - expected) / (np.abs(actual) + np.abs(expected))
-                scores.append(np.nan_to_num(gap / np.sqrt(4 / rows + SEGMENT_NOISE**2)))
-    return np.asarray(np.max(scores, axis=0))
 
 
 def _encode(

@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from fupan.periods import DAY, WEEK, Grain, Span, midnight
 from fupan.semantic.binding import Binding
+from fupan.semantic.expressions import DIALECT
 from fupan.settings import Segment, Value
 
 Term = Callable[[Binding], exp.Expr]
@@ -94,11 +95,17 @@ def labelled(cases: Mapping[str, Term]) -> Term:
 
 def folded(name: str, kept: list[Value]) -> dict[str, Term]:
     """Keys that keep some values of a dimension, and flag all others as one group."""
-    among = inside({name: kept})
-    return {
-        name: lambda table: exp.Case(ifs=[exp.If(this=among(table), true=table.dimension(name))]),
-        others(name): opposite(among),
-    }
+
+    def keys(table: Binding) -> tuple[exp.Expr, exp.Expr]:
+        subject = table.dimension(name)
+        if isinstance(subject, exp.Column) and table.type_of(subject) == "VARCHAR":
+            # As a key, this is five times as fast in DuckDB as IN, which compares every row with every text.
+            position = exp.func("list_position", exp.convert(kept), subject, dialect=DIALECT)
+            return exp.func("list_extract", exp.convert(kept), position), position.is_(exp.null())
+        among = _among(subject, kept)
+        return exp.Case(ifs=[exp.If(this=among, true=subject)]), exp.not_(among)
+
+    return {name: lambda table: keys(table)[0], others(name): lambda table: keys(table)[1]}
 
 
 def others(name: str) -> str:

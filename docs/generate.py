@@ -1,0 +1,51 @@
+"""Write commands.md and settings.md from the program itself. Usage: make docs"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from pydantic_core import PydanticUndefined
+
+from fupan import settings
+from fupan.app.cli import cli
+
+NOTE = "<!-- Written by docs/generate.py. Change the source, then run `make docs`. -->"
+BLOCKS = {
+    "The workspace": settings.Settings,
+    "`tables.NAME`": settings.Table,
+    "`source`": settings.Source,
+    "`tables.NAME.joins.NAME`": settings.Join,
+    "`metrics.NAME`": settings.Metric,
+    "`metrics.NAME.reference`": settings.Reference,
+    "`metrics.NAME.retired`": settings.Retired,
+    "`campaigns.NAME`": settings.Campaign,
+    "`events.NAME`": settings.Event,
+    "`limits`": settings.Limits,
+}
+
+
+def commands() -> Iterator[str]:
+    root = click.Context(cli, info_name="fupan", terminal_width=110)
+    yield f"# Commands\n\n{NOTE}\n\n```\n{cli.get_help(root)}\n```"
+    for name, command in cli.commands.items():
+        yield f"## fupan {name}\n\n```\n{command.get_help(click.Context(command, root, name))}\n```"
+
+
+def setting_tables() -> Iterator[str]:
+    yield f"# Settings in fupan.yaml\n\n{NOTE}\n\nWhere a list is expected, one value will do."
+    for title, block in BLOCKS.items():
+        rows = ["| setting | default | meaning |", "|---|---|---|"]
+        for name, field in block.model_fields.items():
+            plain = field.default is not PydanticUndefined and field.default
+            default = "required" if field.is_required() else f"`{field.default}`" if plain else ""
+            rows.append(f"| `{name}` | {default} | {field.description} |")
+        yield f"## {title}\n\n" + "\n".join(rows)
+
+
+def pages() -> dict[str, str]:
+    return {"commands.md": "\n\n".join(commands()) + "\n", "settings.md": "\n\n".join(setting_tables()) + "\n"}
+
+
+if __name__ == "__main__":
+    for file, text in pages().items():
+        Path(__file__).with_name(file).write_text(text, encoding="utf-8")

@@ -1,0 +1,101 @@
+"""What a cube keeps when every combination of values would be too many: those that changed most, and the largest."""
+
+from collections.abc import Iterator, Sequence
+from math import log, prod, sqrt
+
+import numpy as np
+from sqlglot import exp
+
+from fupan.analysis.panel import Floats
+from fupan.investigation.comparison import Comparison, Figures
+from fupan.investigation.reading import Reading
+from fupan.semantic import terms
+from fupan.semantic.compiler import Compiled
+from fupan.semantic.expressions import column
+from fupan.settings import Segment, Value
+
+MOST_KEPT, LARGEST_KEPT = 300, 2
+GROUPS_PER_SCAN = 3000
+SEGMENT_NOISE = 0.02
+
+
+def cells_per_day(comparison: Comparison, reading: Reading, dimensions: list[str], within: Segment) -> float:
+    """At most the rows of an average day. Only where those are too many are the cells of the busiest day counted."""
+    rows = reading.row_counts(reading.daily.values)[0]
+    if rows.sum() <= comparison.warehouse.limits.cells:
+        return 0
+    [cells] = _on_busiest_day(comparison, reading, dimensions, within, [exp.Count(this=exp.Star())])
+    return float(min(cells, rows.mean()))
+
+
+def choose_values(
+    comparison: Comparison, readings: Sequence[Reading], dimensions: list[str], within: Segment, room: int
+) -> dict[str, list[Value] | None]:
+    """The most telling values whose combinations fit in `room` cells. None keeps a whole dimension."""
+    candidates, sizes = [], {}
+    for name, figures in _by_each(comparison, readings, dimensions, within):
+        sizes[name] = len(figures.groups)
+        # The largest of many noisy scores is large by chance.
+        scores = np.max([_surprise(reading, figures) for reading in readings], axis=0) - sqrt(2 * log(sizes[name] + 1))
+        largest = np.argsort(-_rows(readings[0], figures), kind="stable")[:LARGEST_KEPT]
+        scores[largest] = np.maximum(scores[largest], -1)
+        best = np.argsort(-scores, kind="stable")[:MOST_KEPT]
+        candidates += [(scores[index], name, figures.groups[index][name]) for index in best]
+
+    kept: dict[str, list[Value]] = {name: [] for name in dimensions}
+    for _, name, value in sorted(candidates, key=lambda entry: -entry[0]):
+        kept[name].append(value)
+        if prod(min(len(values) + 1, sizes[each]) for each, values in kept.items()) > room:
+            kept[name].pop()
+    # One value among the others might as well keep its name.
+    return {name: values if len(values) + 1 < sizes[name] else None for name, values in kept.items() if values}
+
+
+def _by_each(
+    comparison: Comparison, readings: Sequence[Reading], dimensions: list[str], within: Segment
+) -> Iterator[tuple[str, Figures]]:
+    """The figures by each dimension alone. Small dimensions share a scan."""
+    counts = [exp.Count(this=exp.Distinct(expressions=[column(name)])) for name in dimensions]
+    sizes = dict(zip(dimensions, _on_busiest_day(comparison, readings[0], dimensions, within, counts), strict=True))
+    batches: list[list[str]] = []
+    for name in sorted(dimensions, key=sizes.__getitem__):
+        if batches and prod(sizes[each] + 1 for each in (*batches[-1], name)) <= GROUPS_PER_SCAN:
+            batches[-1].append(name)
+        else:
+            batches.append([name])
+    parts = [part for reading in readings for part in reading.driving.values()]
+    for batch in batches:
+        by = {name: terms.dimension(name) for name in batch}
+        figures = comparison.figures(parts, by=by, where=[terms.inside(within)], cited=False)
+        yield from ((name, figures.total(name)) for name in batch)
+
+
+def _on_busiest_day(
+    comparison: Comparison, reading: Reading, dimensions: list[str], within: Segment, counts: Sequence[exp.Expr]
+) -> list[int]:
+    """Counts over that day's cells."""
+    day = comparison.days[reading.row_counts(reading.daily.values)[0].argmax()]
+    keys = {name: terms.dimension(name) for name in dimensions}
+    cells = comparison.warehouse.compile(comparison.select(reading.rows, [day], keys, [terms.inside(within)]))
+    counted = Compiled(exp.select(*counts).from_(cells.tree.subquery("cells")), cells.joined)
+    return [each[0].as_py() for each in comparison.warehouse.run(counted).table.columns]
+
+
+def _rows(reading: Reading, figures: Figures) -> Floats:
+    return reading.row_counts(figures.current) + reading.row_counts(figures.baseline)
+
+
+def _surprise(reading: Reading, figures: Figures) -> Floats:
+    """How far each value moved apart from the rest, in volume or in rate, in rough standard errors."""
+    scores = []
+    for driver in reading.drivers:
+        after, before = (np.nan_to_num(driver.stack(side)) for side in (figures.current, figures.baseline))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            pairs = [(after[-1], before[-1])]
+            pairs += [(after[0], before[0] * after[1] / before[1])] if driver.denominator else []
+            for actual, usual in pairs:
+                known = np.isfinite(actual / usual)
+                expected = usual * (np.median((actual / usual)[known]) if known.any() else 1)
+                gap = 2 * np.abs(actual - expected) / (np.abs(actual) + np.abs(expected))
+                scores.append(np.nan_to_num(gap / np.sqrt(4 / _rows(reading, figures) + SEGMENT_NOISE**2)))
+    return np.asarray(np.max(scores, axis=0)).round(6)
