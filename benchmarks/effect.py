@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fupan.analysis.effect import estimate_effect
-from fupan.analysis.sdid import weigh_times, weigh_units
+from fupan.analysis.effect.sdid import weigh_times, weigh_units
 
 PUBLISHED = -15.60
 PANELS = ("flights_by_destination", "geolift_pretest")

@@ -54,7 +54,8 @@ def test_links_in_the_docs_lead_somewhere():
 
 def test_every_package_is_shipped():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    assert set(listed) == {"fupan", *(f"fupan.{init.parent.name}" for init in ROOT.glob("fupan/*/__init__.py"))}
+    inits = [*ROOT.glob("fupan/*/__init__.py"), *ROOT.glob("fupan/*/*/__init__.py")]
+    assert set(listed) == {"fupan", *(".".join(init.parent.relative_to(ROOT).parts) for init in inits)}
 
 
 def test_help_imports_nothing_heavy():

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 
 from fupan import estimate_effect
 from fupan.analysis.effect import Gap
-from fupan.analysis.sdid import blend
+from fupan.analysis.effect.sdid import blend
 from fupan.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from fupan.analysis.localize_cells import Dimension, Floats, Indices, Mask
-from fupan.analysis.localize_noise import SAMPLE, Moves
-from fupan.analysis.localize_refine import ALIKE, fit_effect, refine
-from fupan.analysis.localize_scan import Cube, plan_cubes, shortlist
-from fupan.analysis.localize_segments import Segment, intersection, members, shortest, union
-from fupan.analysis.localize_significance import Finding, judge, judge_broad_move
-from fupan.analysis.localize_survey import Survey
+from fupan.analysis.localize.cells import Dimension, Floats, Indices, Mask
+from fupan.analysis.localize.noise import SAMPLE, Moves
+from fupan.analysis.localize.refine import ALIKE, fit_effect, refine
+from fupan.analysis.localize.scan import Cube, plan_cubes, shortlist
+from fupan.analysis.localize.segments import Segment, intersection, members, shortest, union
+from fupan.analysis.localize.significance import Finding, judge, judge_broad_move
+from fupan.analysis.localize.survey import Survey
 
 MOST_CAUSES = 25
 # With this score a candidate is taken at once. Below it, the rest of the shortlist may hold a better one.

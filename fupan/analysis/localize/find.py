@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from fupan.analysis.localize_cells import Cells, Mask, are_counts, read_cells
-from fupan.analysis.localize_ratio import contributions, mix_part, search_ratio, without_outcomes
-from fupan.analysis.localize_search import search_sum
-from fupan.analysis.localize_segments import Segment, members, share_out, shortest
-from fupan.analysis.localize_significance import Finding
+from fupan.analysis.localize.cells import Cells, Mask, are_counts, read_cells
+from fupan.analysis.localize.ratio import contributions, mix_part, search_ratio, without_outcomes
+from fupan.analysis.localize.search import search_sum
+from fupan.analysis.localize.segments import Segment, members, share_out, shortest
+from fupan.analysis.localize.significance import Finding
 
 Kind = Literal["volume", "rate", "mix", "new", "gone"]
 

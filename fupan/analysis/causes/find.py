@@ -7,15 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fupan.analysis.causes_blatant import find_blatant
-from fupan.analysis.causes_mix import largest_mix, sides_of, split_change, volume_ledger
-from fupan.analysis.causes_outcomes import find_outcomes
-from fupan.analysis.causes_refine import Finding, Scope
-from fupan.analysis.causes_search import search_segments
-from fupan.analysis.causes_whales import trim_whales
+from fupan.analysis.causes.blatant import find_blatant
+from fupan.analysis.causes.mix import largest_mix, sides_of, split_change, volume_ledger
+from fupan.analysis.causes.outcomes import find_outcomes
+from fupan.analysis.causes.refine import Finding, Scope
+from fupan.analysis.causes.search import search_segments
+from fupan.analysis.causes.segments import Ledger, Segment, read_dimensions
+from fupan.analysis.causes.whales import trim_whales
 from fupan.analysis.noise import Past, study_past
 from fupan.analysis.panel import Daily, Panel, Timeline
-from fupan.analysis.segments import Ledger, Segment, read_dimensions
 from fupan.analysis.trend import Trend, compare, judge_against
 from fupan.analysis.weekdays import Flags
 
@@ -69,6 +69,16 @@ def find_causes(panel: Panel, timeline: Timeline, unnamed: Mapping[str, object] 
     if trend.verdict == "moved" and (broad := _broad_cause(past, ledger, trend, change, [s for s, _ in found])):
         causes.append(broad)
     return Search(tuple(causes), effects)
+
+
+def find_effects(panel: Panel, timeline: Timeline) -> tuple[str, ...]:
+    """The dimensions that are an effect of the outcome, as `find_causes` lists them, without the search."""
+    if not len(panel.cell):
+        return ()
+    ledger = Ledger(panel, timeline, read_dimensions(panel.cells, {}))
+    if np.isnan(np.subtract(*compare(_daily(ledger, ledger.everywhere), timeline))):
+        return ()
+    return find_outcomes(study_past(timeline), _count_the_rarer_outcome(ledger))
 
 
 def _count_the_rarer_outcome(ledger: Ledger) -> Ledger:

@@ -8,12 +8,12 @@ from math import comb, log
 import numpy as np
 import pandas as pd
 
-from fupan.analysis.causes_peers import amount_per_residual, fit_relative, fit_table
+from fupan.analysis.causes.peers import amount_per_residual, fit_relative, fit_table
+from fupan.analysis.causes.segments import Ledger, Segment, Table
 from fupan.analysis.change import daily_gaps
 from fupan.analysis.localize import localize
 from fupan.analysis.noise import Past
 from fupan.analysis.panel import Floats, Ints
-from fupan.analysis.segments import Ledger, Segment, Table
 from fupan.analysis.stretches import list_stretches, stretch_sums
 from fupan.analysis.weekdays import Flags, divide
 

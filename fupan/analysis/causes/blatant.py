@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fupan.analysis.causes_candidates import propose
-from fupan.analysis.causes_mix import sides_by, sides_of, split_change
-from fupan.analysis.causes_standing import Shift, sampling_chance, shift_of
-from fupan.analysis.segments import Ledger, Segment, Table
+from fupan.analysis.causes.candidates import propose
+from fupan.analysis.causes.mix import sides_by, sides_of, split_change
+from fupan.analysis.causes.segments import Ledger, Segment, Table
+from fupan.analysis.causes.standing import Shift, sampling_chance, shift_of
 from fupan.analysis.weekdays import Flags, divide
 
 _PROPOSED, _UNPROPOSED = 0.15, 0.3

@@ -5,7 +5,7 @@ from math import comb, exp, lgamma, log, pi
 
 import numpy as np
 
-from fupan.analysis.localize_cells import Floats, Indices
+from fupan.analysis.localize.cells import Floats, Indices
 
 # What is assumed of a frame too small to show its own noise, and how many cells that assumption is worth.
 USUAL_NOISE = 0.05

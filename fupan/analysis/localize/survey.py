@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fupan.analysis.localize_cells import Dimension, Floats, Indices, Mask
-from fupan.analysis.localize_noise import SAMPLE, Moves, Noise, fit_noise, lightest_tail, sample
+from fupan.analysis.localize.cells import Dimension, Floats, Indices, Mask
+from fupan.analysis.localize.noise import SAMPLE, Moves, Noise, fit_noise, lightest_tail, sample
 
 MOST_PEERS = 40
 PAIRS_TO_POOL = 9

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
-from fupan.analysis.effect_controls import temper
+from fupan.analysis.effect.controls import temper
+from fupan.analysis.effect.sdid import weigh_times
 from fupan.analysis.panel import Floats, Ints
-from fupan.analysis.sdid import weigh_times
 
 LEVEL = 0.95
 FEWEST_FOR_TAIL = 20

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fupan.analysis.causes_peers import fit_table
+from fupan.analysis.causes.peers import fit_table
+from fupan.analysis.causes.segments import Ledger, Table
 from fupan.analysis.noise import Past
-from fupan.analysis.segments import Ledger, Table
 from fupan.analysis.weekdays import divide, run_peaks
 
 _LEAST_ROWS = 10

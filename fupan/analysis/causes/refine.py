@@ -6,12 +6,12 @@ from math import exp
 
 import numpy as np
 
-from fupan.analysis.causes_candidates import log_prior, shortlist_groups
-from fupan.analysis.causes_peers import fit_table
-from fupan.analysis.causes_standing import REAL, Standing, assess, sampling_chance
+from fupan.analysis.causes.candidates import log_prior, shortlist_groups
+from fupan.analysis.causes.peers import fit_table
+from fupan.analysis.causes.segments import Ledger, Segment
+from fupan.analysis.causes.standing import REAL, Standing, assess, sampling_chance
 from fupan.analysis.change import daily_gaps
 from fupan.analysis.noise import Past
-from fupan.analysis.segments import Ledger, Segment
 from fupan.analysis.stretches import stretch_prior
 from fupan.analysis.weekdays import Flags, divide
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fupan.analysis.segments import Ledger
+from fupan.analysis.causes.segments import Ledger
 from fupan.analysis.weekdays import divide
 
 _THIN_ROWS = 20

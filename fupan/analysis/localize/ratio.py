@@ -4,10 +4,10 @@ from math import log
 
 import numpy as np
 
-from fupan.analysis.localize_cells import Cells, Dimension, Floats, Mask, add_up, are_counts
-from fupan.analysis.localize_search import furthest_first, search, search_sum
-from fupan.analysis.localize_segments import members, share_out
-from fupan.analysis.localize_significance import Finding
+from fupan.analysis.localize.cells import Cells, Dimension, Floats, Mask, add_up, are_counts
+from fupan.analysis.localize.search import furthest_first, search, search_sum
+from fupan.analysis.localize.segments import members, share_out
+from fupan.analysis.localize.significance import Finding
 
 # Rows that all have the outcome, by a chance smaller than this, have it by definition.
 COINCIDENCE = 1e-4

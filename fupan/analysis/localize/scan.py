@@ -9,8 +9,8 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from fupan.analysis.localize_cells import Dimension, Floats, Indices
-from fupan.analysis.localize_segments import Segment, price_of_values
+from fupan.analysis.localize.cells import Dimension, Floats, Indices
+from fupan.analysis.localize.segments import Segment, price_of_values
 
 Singles = NDArray[np.float32]
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fupan.analysis.effect_input import FEWEST_TIMES_BEFORE, Mask
+from fupan.analysis.effect.input import FEWEST_TIMES_BEFORE, Mask
+from fupan.analysis.effect.sdid import weigh_units
 from fupan.analysis.panel import Floats, Ints
-from fupan.analysis.sdid import weigh_units
 
 MOST_DONORS = 100
 UNIT_RIDGE = 0.3

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import erfc, xlogy
 
-from fupan.analysis.causes_peers import NO_PEERS, PeerGroup, amount_per_residual, find_peers, fit_relative, fit_table
+from fupan.analysis.causes.peers import NO_PEERS, PeerGroup, amount_per_residual, find_peers, fit_relative, fit_table
+from fupan.analysis.causes.segments import Ledger, Table
 from fupan.analysis.change import Change, daily_gaps, measure_change
 from fupan.analysis.noise import Past, Peers
-from fupan.analysis.segments import Ledger, Table
 from fupan.analysis.stretches import find_stretch
 from fupan.analysis.weekdays import Flags, Pattern, divide
 

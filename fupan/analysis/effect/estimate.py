@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from fupan.analysis.effect_controls import DIGITS, Donors, find_shocks, prepare_donors
-from fupan.analysis.effect_input import FEWEST_TIMES_BEFORE, Mask, Trial, read_trial
-from fupan.analysis.effect_placebo import LEVEL, Contrast, Misses, contrast, weighted_mean
+from fupan.analysis.effect.controls import DIGITS, Donors, find_shocks, prepare_donors
+from fupan.analysis.effect.input import FEWEST_TIMES_BEFORE, Mask, Trial, read_trial
+from fupan.analysis.effect.placebo import LEVEL, Contrast, Misses, contrast, weighted_mean
 from fupan.analysis.panel import Floats, Ints
 from fupan.errors import InputError
 

@@ -5,10 +5,10 @@ Then every segment differs from its past, and only `localize`, which compares ce
 
 import numpy as np
 
-from fupan.analysis.causes_peers import amount_per_residual, fit_relative, fit_table
+from fupan.analysis.causes.peers import amount_per_residual, fit_relative, fit_table
+from fupan.analysis.causes.segments import Ledger, Table
 from fupan.analysis.change import daily_gaps
 from fupan.analysis.noise import Past
-from fupan.analysis.segments import Ledger, Table
 from fupan.analysis.weekdays import Flags, divide
 
 _SAMPLE = 200

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fupan.analysis.causes.segments import Ledger, Table
 from fupan.analysis.panel import Floats, Panel
-from fupan.analysis.segments import Ledger, Table
 from fupan.analysis.weekdays import Flags, divide
 
 

@@ -1,9 +1,9 @@
 """Choose causes among the candidates, one at a time."""
 
-from fupan.analysis.causes_candidates import Lead, propose, screen
-from fupan.analysis.causes_refine import Finding, Scope, consider
-from fupan.analysis.causes_smooth import history_misleads
-from fupan.analysis.segments import Ledger, Segment
+from fupan.analysis.causes.candidates import Lead, propose, screen
+from fupan.analysis.causes.refine import Finding, Scope, consider
+from fupan.analysis.causes.segments import Ledger, Segment
+from fupan.analysis.causes.smooth import history_misleads
 
 MOST_CAUSES = 12
 _PROPOSALS_TESTED = 24

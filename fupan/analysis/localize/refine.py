@@ -10,10 +10,10 @@ from math import log
 
 import numpy as np
 
-from fupan.analysis.localize_cells import Dimension, Floats, Indices
-from fupan.analysis.localize_noise import SAMPLE, sample, t_density
-from fupan.analysis.localize_segments import Segment, matches, price_of_values
-from fupan.analysis.localize_survey import Survey
+from fupan.analysis.localize.cells import Dimension, Floats, Indices
+from fupan.analysis.localize.noise import SAMPLE, sample, t_density
+from fupan.analysis.localize.segments import Segment, matches, price_of_values
+from fupan.analysis.localize.survey import Survey
 
 MOST_STEPS = 12
 # The density of a cell that neither the cause nor the noise explains. Both limit what any one cell can decide.

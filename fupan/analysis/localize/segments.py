@@ -5,7 +5,7 @@ from math import lgamma, log
 
 import numpy as np
 
-from fupan.analysis.localize_cells import Cells, Dimension, Indices, Mask
+from fupan.analysis.localize.cells import Cells, Dimension, Indices, Mask
 
 # A dimension's position, to the codes of its chosen values in rising order.
 Segment = dict[int, tuple[int, ...]]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fupan.analysis.causes.segments import Ledger, Table
 from fupan.analysis.noise import Past, Peers
 from fupan.analysis.panel import Floats
-from fupan.analysis.segments import Ledger, Table
 from fupan.analysis.weekdays import UNUSUAL, Pattern, divide, fit_pattern, run_peaks, weekday_means
 
 _PEERS = 30

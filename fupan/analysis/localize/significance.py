@@ -5,11 +5,11 @@ from math import copysign, log, prod, sqrt
 
 import numpy as np
 
-from fupan.analysis.localize_cells import Indices, group
-from fupan.analysis.localize_noise import surprise
-from fupan.analysis.localize_refine import fit_effect
-from fupan.analysis.localize_segments import Segment, price
-from fupan.analysis.localize_survey import Survey, peer_gaps, variance_between, winsorize
+from fupan.analysis.localize.cells import Indices, group
+from fupan.analysis.localize.noise import surprise
+from fupan.analysis.localize.refine import fit_effect
+from fupan.analysis.localize.segments import Segment, price
+from fupan.analysis.localize.survey import Survey, peer_gaps, variance_between, winsorize
 
 # The bar is stricter than the 5% aimed at, since the noise is fitted to the very frame that is searched.
 FALSE_ALARMS = 0.015

@@ -1,0 +1,5 @@
+"""A campaign's effect. See docs/campaigns.md."""
+
+from fupan.analysis.effect.estimate import FEWEST_CONTROLS, POWER, Effect, Gap, estimate_effect
+
+__all__ = ["FEWEST_CONTROLS", "POWER", "Effect", "Gap", "estimate_effect"]

@@ -1,0 +1,5 @@
+"""The segments in which a metric left its expected value. See docs/localize.md."""
+
+from fupan.analysis.localize.find import Cause, localize
+
+__all__ = ["Cause", "localize"]
