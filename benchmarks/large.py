@@ -18,7 +18,11 @@ PLANTED = {"city": ["city 7"], "line": ["line 1"]}
 YAML = f"""
 timezone: Asia/Shanghai
 tables:
-  orders: {{source: orders.parquet, time: created_at, dimensions: [{", ".join(DIMENSIONS)}], hierarchy: [region, city, line]}}
+  orders:
+    source: orders.parquet
+    time: created_at
+    dimensions: [{", ".join(DIMENSIONS)}]
+    hierarchy: [region, city, line]
 metrics:
   orders: {{table: orders, sql: count(*)}}
   gmv: {{table: orders, sql: sum(fare)}}
@@ -31,16 +35,20 @@ ORDERS = """
 CREATE MACRO uniform(seed, salt) AS (hash(seed, salt) % 1000000 + 0.5) / 1000000;
 CREATE MACRO pick(seed, salt, size) AS floor(size * uniform(seed, salt) ^ 2)::int;
 COPY (
-  FROM (SELECT i, i * 63 // {rows} AS day, pick(i, 1, 120) AS c, pick(i, 2, 8) AS l FROM range({rows}) t(i))
+  FROM (
+    SELECT i, i * 63 // {rows} AS day, pick(i, 1, 120) AS c, pick(i, 2, 8) AS l,
+      c = 7 AND l = 1 AND day IN (60, 61) AS wrong
+    FROM range({rows}) t(i)
+  )
   SELECT
     timestamp '2026-01-05' + to_seconds(i * 63 * 86400 // {rows}) AS created_at,
     'region ' || c % 6 AS region, 'city ' || c AS city, 'line ' || l AS line, 'channel ' || pick(i, 3, 5) AS channel,
     'vehicle ' || pick(i, 4, 12) AS vehicle, 'tier ' || pick(i, 5, 4) AS tier,
-    round((40 + 15 * l) * (0.5 + uniform(i, 6)) * if(c = 7 AND l = 1 AND day IN (60, 61), 0.4, 1)
+    round((40 + 15 * l) * (0.5 + uniform(i, 6)) * if(wrong, 0.4, 1)
       * (0.99 + 0.02 * uniform(day, 7)) * (0.98 + 0.04 * uniform(day * 1000 + c, 8)), 2) AS fare,
-    if(uniform(i, 9) < if(c = 7 AND l = 1 AND day IN (60, 61), 0.5, 0.08 + 0.004 * l) * (0.97 + 0.06 * uniform(day, 10)),
-      'cancelled', 'done') AS status,
-    round(-90 * ln(uniform(i, 11)) * if(c = 7 AND l = 1 AND day IN (60, 61), 4, 1) * (0.98 + 0.04 * uniform(day, 12)), 1) AS wait_s
+    if(uniform(i, 9) < if(wrong, 0.5, 0.08 + 0.004 * l) * (0.97 + 0.06 * uniform(day, 10)), 'cancelled', 'done')
+      AS status,
+    round(-90 * ln(uniform(i, 11)) * if(wrong, 4, 1) * (0.98 + 0.04 * uniform(day, 12)), 1) AS wait_s
 ) TO '{path}'
 """
 
@@ -50,7 +58,7 @@ def usual_way(path: Path) -> float:
     with duckdb.connect() as engine:
         engine.execute("SET enable_progress_bar = false")
         for group in (group for size in (1, 2, 3) for group in combinations(DIMENSIONS, size)):
-            engine.execute(
+            engine.sql(
                 f"""SELECT created_at >= '2026-03-02', {", ".join(group)},
                     sum(fare), count(*) FILTER (status = 'cancelled') / count(*), median(wait_s)
                 FROM '{path}' WHERE created_at >= '2026-02-02' GROUP BY ALL"""
@@ -77,9 +85,8 @@ def main(sizes: list[float]) -> None:
             [cause["segment"] for cause in metric["causes"]] == [PLANTED]
             for metric in json.loads(ours.output)["metrics"]
         )
-        print(
-            f"{millions:12g} {ours.seconds:8.1f} {ours.gigabytes:8.2f} {theirs:12.1f} {theirs / ours.seconds:14.1f}  {found} of 3"
-        )
+        figures = f"{ours.seconds:8.1f} {ours.gigabytes:8.2f} {theirs:12.1f} {theirs / ours.seconds:14.1f}"
+        print(f"{millions:12g} {figures}  {found} of 3")
 
 
 if __name__ == "__main__":

@@ -93,6 +93,15 @@ class Trend(Sides):
     """For each column that is averaged or ranked, the share of rows that have a value, where some lack one."""
     alternative: Alternative | None = None
 
+    @property
+    def distorted(self) -> bool:
+        """Whether unusual days in the baseline make the plain change misleading."""
+        return self.alternative is not None and not self.alternative.survives
+
+    @property
+    def direction(self) -> float:
+        return float(self.alternative.change if self.alternative and self.distorted else self.change)
+
 
 class Factor(Frozen):
     name: str
@@ -175,12 +184,11 @@ class Cause(Sides):
 
 class HeatRow(Frozen):
     value: Value
-    others: bool
     cells: list[Claim]
 
 
 class Heat(Frozen):
-    """Contributions by time and segment."""
+    """Contributions by time, for the values of one dimension that contribute most."""
 
     dimension: str
     times: list[str]

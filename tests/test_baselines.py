@@ -139,6 +139,17 @@ events:
     assert report["left_out"] == ["2026-02-10", "2026-02-11"]
 
 
+@pytest.mark.parametrize(("factor", "verdict", "words"), [(1, "steady", "did not move"), (1.2, "moved", "moved")])
+def test_an_incident_in_the_baseline_neither_fakes_nor_hides_a_move(folder, factor, verdict, words):
+    frame = marketplace.orders(weeks=9, daily=1500)
+    frame.loc[during(frame, "2026-02-10", "2026-02-11"), "fare"] *= 3.6
+    frame.loc[during(frame), "fare"] *= factor
+    report = folder.write(YAML, orders=frame).retro("gmv", "--period", WEEK)
+    assert report.metric["verdict"] == verdict
+    assert f"gmv {words}: " in report["summary"]
+    assert "Earlier incidents make the plain baseline" in report["summary"]
+
+
 def test_with_little_history_the_later_steps_still_run(folder):
     frame = marketplace.orders(weeks=2)
     frame.loc[during(frame) & (frame["city"] == "B"), "fare"] *= 2

@@ -113,7 +113,7 @@ def _measure(drill: Drill, lead: Lead, stronger: Sequence[Lead]) -> Cause:
 def _contribution(comparison: Comparison, reading: Reading, lead: Lead, stronger: Sequence[Lead]) -> Claim:
     """Rows that a stronger cause has taken are not counted again."""
     # Things seen on two days are one thing in the period's distinct count, so only the whole period can tell.
-    whole = comparison.brief.windows.days if not all(part.adds for part in reading.driving.values()) else None
+    whole = None if reading.adds else comparison.brief.windows.days
     pieces: dict[tuple[int, ...], list[date]] = {}
     for day in whole or lead.days:
         taken = (i for i, other in enumerate(stronger) if (whole or day in other.days) and lead.may_overlap(other))

@@ -49,6 +49,13 @@ class Figures:
         match = {name: [value] for name, value in self.groups[index].items()}
         return tuple(Citation(query=query, match=match) for query in self.queries)
 
+    def without(self, key: str, values: Collection[Value]) -> "Figures":
+        kept = [index for index, group in enumerate(self.groups) if group[key] not in values]
+        current, baseline = (
+            {name: each[kept] for name, each in side.items()} for side in (self.current, self.baseline)
+        )
+        return Figures([self.groups[index] for index in kept], current, baseline, self.queries)
+
     def total(self, *keys: str) -> "Figures":
         """The groups added up, by these keys or all as one. Only the parts that add up are right."""
         labels = [tuple(group[key] for key in keys) for group in self.groups]
@@ -128,7 +135,7 @@ class Comparison:
         """`days` narrows the period, and the baseline with it. `as_they_are` takes the baseline's rows unweighted."""
         days, by = days or self.brief.windows.days, by or {}
         batches: dict[str, tuple[Labels, list[Part]]] = {}
-        for part in {part.name: part for part in parts}.values():
+        for _, part in sorted({part.name: part for part in parts}.items()):
             labels = {"baseline": (self.brief.windows.baseline_days, 1.0)} if as_they_are else self._labels(part, days)
             batches.setdefault(repr(labels), (labels, []))[1].append(part)
 
@@ -203,6 +210,9 @@ class Comparison:
         return Sides(
             current=claim_of(measure, current, "period", sources), baseline=claim_of(measure, baseline, method, sources)
         )
+
+    def is_hourly(self, measure: Measure) -> bool:
+        return all(self.brief.loadings[table].hourly for table in measure.tables)
 
     def clock_allowance(self, days: Sequence[date]) -> float:
         """The share by which a sum over these days may differ just because one day had 23 or 25 hours."""

@@ -4,7 +4,7 @@ Where the finest grain would be too large, dimensions keep only the values that 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
@@ -16,7 +16,7 @@ from fupan.brief import Brief
 from fupan.errors import Refusal
 from fupan.investigation.coarse import cells_per_day, choose_values
 from fupan.investigation.comparison import Comparison
-from fupan.investigation.reading import Reading, read_metric
+from fupan.investigation.reading import Reading, read_metrics
 from fupan.semantic import terms
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import Part
@@ -43,6 +43,14 @@ class Cells:
     dimensions: list[str]
     """All that were asked for. A coarse cube may lack some."""
     coarse: bool
+    readings: Sequence[Reading]
+    _refined: dict[str, "Cells"] = field(default_factory=dict)
+
+    def within(self, comparison: Comparison, segment: Segment) -> "Cells":
+        """The cube of one segment, in which far more values fit. One incident often shows in several metrics."""
+        if repr(segment) not in self._refined:
+            self._refined[repr(segment)] = fetch_cells(comparison, self.readings, segment)
+        return self._refined[repr(segment)]
 
     def panel(self, reading: Reading, driver: int) -> Panel:
         numerator, *denominator = np.nan_to_num(reading.drivers[driver].stack(self.values))
@@ -80,7 +88,7 @@ def fetch_cube(warehouse: Warehouse, brief: Brief) -> Cube:
             sharing.setdefault(frozenset(measure.tables), []).append(measure)
     for measures in sharing.values():
         try:
-            readings = [read_metric(Comparison(warehouse, brief, measure.pools), measure) for measure in measures]
+            readings = read_metrics(warehouse, brief, measures)
             readings = [reading for reading in readings if reading.row_counts(reading.totals.current)[0]]
             if readings:
                 cells = fetch_cells(Comparison(warehouse, brief, pools=False), readings, {})
@@ -98,14 +106,15 @@ def fetch_cells(comparison: Comparison, readings: Sequence[Reading], within: Seg
     parts = [_searchable(part) for reading in readings for part in reading.driving.values()]
 
     def fetch(history: int, kept: Mapping[str, list[Value] | None]) -> Cells | None:
-        keys: dict[str, terms.Term] = {"_day": terms.day}
-        for name, values in kept.items():
-            keys |= {name: terms.dimension(name)} if values is None else terms.folded(name, values)
+        keys = {"_day": terms.day} | {
+            name: terms.dimension(name) if values is None else terms.position(name, values)
+            for name, values in kept.items()
+        }
         result = warehouse.fetch(comparison.select(parts, _days(comparison, history), keys, [terms.inside(within)]))
         if result.cut:
             return None
         coarse = list(kept) != dimensions or any(values is not None for values in kept.values())
-        return Cells(*_encode(result.table, list(kept), parts, comparison), history, dimensions, coarse)
+        return Cells(*_encode(result.table, kept, parts, comparison), history, dimensions, coarse, readings)
 
     whole, budget = (comparison.brief.windows.period.first - comparison.days[0]).days, warehouse.limits.cells
     per_day = cells_per_day(comparison, readings[0], dimensions, within)
@@ -134,10 +143,10 @@ def _days(comparison: Comparison, history: int) -> list[date]:
 
 
 def _encode(
-    table: pa.Table, dimensions: list[str], parts: list[Part], comparison: Comparison
+    table: pa.Table, kept: Mapping[str, list[Value] | None], parts: list[Part], comparison: Comparison
 ) -> tuple[pd.DataFrame, Ints, Ints, dict[str, Floats]]:
     """The result in an order of its own, since the warehouse's order changes from run to run."""
-    columns = {name: _categorical(table, name) for name in dimensions}
+    columns = {name: _categorical(table[name], values) for name, values in kept.items()}
     cell, count = np.zeros(len(table), dtype=np.intp), 1
     for values in columns.values():
         cell, count = cell * (len(values.categories) + 1) + values.codes + 1, count * (len(values.categories) + 1)
@@ -153,14 +162,13 @@ def _encode(
     return frame, cell[order], day[order], amounts
 
 
-def _categorical(table: pa.Table, name: str) -> pd.Categorical:
-    encoded = table[name].combine_chunks().dictionary_encode()
-    found = [plain(value) for value in encoded.dictionary.to_pylist()]
-    categories: list[Value] = [*sorted({value for value in found if value is not None})]
-    position = {value: index for index, value in enumerate(categories)}
-    recode = np.array([position.get(value, -1) for value in [*found, None]])
-    codes = recode[encoded.indices.cast(pa.int64()).fill_null(len(found)).to_numpy()]
-    if terms.others(name) in table.column_names:
-        codes[table[terms.others(name)].to_numpy()] = len(categories)
-        categories.append(OTHERS)
+def _categorical(column: pa.ChunkedArray, kept: list[Value] | None) -> pd.Categorical:
+    encoded = column.combine_chunks().dictionary_encode()
+    found = [*map(plain, encoded.dictionary.to_pylist()), None]
+    if kept is not None:
+        found = [kept[place - 1] if isinstance(place, int) else OTHERS for place in found]
+    categories = sorted({value for value in found if value is not None}, key=lambda value: (value == OTHERS, value))
+    position: dict[Value, int] = {value: index for index, value in enumerate(categories)}
+    recode = np.array([position.get(value, -1) for value in found])
+    codes = recode[encoded.indices.cast(pa.int64()).fill_null(len(found) - 1).to_numpy()]
     return pd.Categorical.from_codes(codes, pd.Index(categories, dtype=object))

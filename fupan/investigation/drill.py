@@ -1,7 +1,7 @@
 """The readable path to a cause: through time, then down the hierarchy."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -15,6 +15,7 @@ from fupan.investigation.cube import OTHERS, Cells
 from fupan.investigation.reading import Reading
 from fupan.investigation.search import Lead
 from fupan.semantic import terms
+from fupan.semantic.parts import Part
 from fupan.settings import Segment, Value
 
 MOST_ROWS, ROWS_IF_FOLDED, MOST_CHOSEN = 12, 8, 30
@@ -37,40 +38,32 @@ class Drill:
         figures = self.comparison.by_day(self.reading.daily, 0, self.reading.parts)
         days = self.comparison.brief.windows.days
         marked: list[Value] = [str(day) for day in chosen] if len(chosen) < len(days) else []
-        return self._level(None, "_day", figures, self.reading.totals, {}, marked)
+        rows = self._rows("_day", figures, self.reading.totals, marked)
+        return Level(dimension=None, rows=rows, overlap=self._overlap(self.reading.totals, rows))
 
     def path(self, lead: Lead) -> list[Level]:
         """Each level splits what the one above it chose. A level that chooses nothing is broad-based."""
-        days = lead.days if all(part.adds for part in self.reading.driving.values()) else None
+        days = lead.days if self.reading.adds else self.comparison.brief.windows.days
         levels, within = [], Segment()
         for name in self._steps(lead.segment):
             chosen = lead.segment.get(name) or self._implied(name, lead.segment, within)
-            where = Lead(within, lead.days, lead.kind, hours=lead.hours).where
-            keys = self.keys(name, within, chosen, days, where)
-            figures = self.comparison.figures(self.reading.parts.values(), days=days, by=keys, where=where)
-            parent = figures.total() if days else self.comparison.figures(self.reading.driving.values(), where=where)
-            levels.append(self._level(name, name, figures, parent, within, chosen))
+            levels.append(self._level(name, replace(lead, segment=within, days=days), chosen))
             within = within | ({name: chosen} if chosen else {})
         return levels
 
-    def keys(
-        self, name: str, within: Segment, chosen: list[Value], days: Sequence[date] | None, where: Sequence[terms.Term]
-    ) -> dict[str, terms.Term]:
-        """The dimension, with all but the chosen and the most telling values folded together if there are many."""
-        known = self._values(name, within)
-        if known is not None and len(known) <= MOST_ROWS:
-            return {name: terms.dimension(name)}
+    def split(self, name: str, above: Lead) -> Figures:
         by = {name: terms.dimension(name)}
-        figures = self.comparison.figures(self.reading.driving.values(), days=days, by=by, where=where, cited=False)
-        if len(figures.groups) <= MOST_ROWS:
-            return by
-        sizes = np.nan_to_num(np.abs(self.reading.contributions(figures))), self.reading.row_counts(figures.current)
-        labels = np.array([repr(group[name]) for group in figures.groups])
-        ranked = [
-            figures.groups[i][name] for i in np.lexsort((labels, -sizes[1], -sizes[0].round(12)))[:ROWS_IF_FOLDED]
-        ]
-        kept = list(dict.fromkeys([*chosen[:MOST_CHOSEN], *ranked]))
-        return terms.folded(name, kept[: max(ROWS_IF_FOLDED, min(len(chosen), MOST_CHOSEN) + 3)])
+        return self.comparison.figures(self.reading.driving.values(), days=above.days, by=by, where=above.where)
+
+    def most_telling(self, name: str, every: Figures, chosen: list[Value]) -> list[Value]:
+        """All values if they are few, or else the chosen ones and those that contribute most."""
+        values = [group[name] for group in every.groups]
+        if len(values) <= MOST_ROWS:
+            return values
+        sizes = np.nan_to_num(np.abs(self.reading.contributions(every))), self.reading.row_counts(every.current)
+        ranked = [values[index] for index in np.lexsort((-sizes[1], -sizes[0].round(12)))[:MOST_CHOSEN]]
+        first = sorted(chosen, key=lambda value: value not in ranked)[:MOST_CHOSEN]
+        return list(dict.fromkeys([*first, *ranked]))[: max(ROWS_IF_FOLDED, len(first) + 3)]
 
     def share_of_change(self, contribution: Claim) -> Claim:
         """Shares of a change that is only noise would be large and empty."""
@@ -114,35 +107,51 @@ class Drill:
         ]
         return None if OTHERS in found else found
 
-    def _level(
-        self, name: str | None, key: str, figures: Figures, parent: Figures, within: Segment, chosen: list[Value]
-    ) -> Level:
+    def _level(self, name: str, above: Lead, chosen: list[Value]) -> Level:
+        def fetch(parts: dict[str, Part], *where: terms.Term, by: dict[str, terms.Term] | None = None) -> Figures:
+            return self.comparison.figures(parts.values(), days=above.days, by=by, where=[*above.where, *where])
+
+        reading, every = self.reading, self.split(name, above)
+        whole = every.total() if reading.adds else fetch(reading.driving)
+        shown = self.most_telling(name, every, chosen)
+        only = [terms.inside({name: shown})] if len(shown) < len(every.groups) else []
+        rows = self._rows(name, fetch(reading.parts, *only, by={name: terms.dimension(name)}), whole, chosen)
+        rows.sort(key=lambda row: (not row.chosen, -abs(row.contribution.value or 0)))
+        if only:
+            # An exact quantile of everything else is dear, and tells little.
+            unknown = {part: np.full(1, np.nan) for part in reading.parts}
+            rest = every.without(name, shown).total() if reading.adds else fetch(reading.driving, terms.opposite(*only))
+            rows += self._rows(
+                None, replace(rest, current=unknown | rest.current, baseline=unknown | rest.baseline), whole
+            )
+        return Level(dimension=name, within=above.segment, rows=rows, overlap=self._overlap(whole, rows))
+
+    def _rows(self, key: str | None, figures: Figures, whole: Figures, chosen: Collection[Value] = ()) -> list[Row]:
+        """Without a key, the one row of all other values."""
         reading, rows = self.reading, []
         before, after = reading.row_counts(figures.baseline), reading.row_counts(figures.current)
         for index, (group, value) in enumerate(zip(figures.groups, reading.contributions(figures), strict=True)):
             sides = self.comparison.sides(reading.measure, figures, index)
             contribution = reading.contribution(self.comparison, figures, index, value)
-            others = bool(group.get(terms.others(key)))
+            lasting = key in (None, "_day") or (before[index] and after[index])
             rows.append(
                 Row(
-                    value=group[key],
-                    others=others,
-                    chosen=group[key] in chosen and not others,
-                    state=None if not name or (before[index] and after[index]) else "new" if after[index] else "gone",
+                    value=group[key] if key else None,
+                    others=key is None,
+                    chosen=key is not None and group[key] in chosen,
+                    state=None if lasting else "new" if after[index] else "gone",
                     current=sides.current,
                     baseline=sides.baseline,
                     contribution=contribution,
                     share_of_change=self.share_of_change(contribution),
-                    share_of_volume=self.share_of_volume(figures, index, parent),
+                    share_of_volume=self.share_of_volume(figures, index, whole),
                     amplification=claims.amplification(sides.current, sides.baseline),
                 )
             )
-        if name:
-            rows.sort(key=lambda row: (row.others, not row.chosen, -abs(row.contribution.value or 0)))
-        return Level(dimension=name, within=within, rows=rows, overlap=self._overlap(parent, rows))
+        return rows
 
     def _overlap(self, parent: Figures, rows: list[Row]) -> Claim | None:
-        if all(part.adds for part in self.reading.driving.values()):
+        if self.reading.adds:
             return None
         whole = self.reading.contribution(self.comparison, parent, 0, self.reading.contributions(parent)[0])
         added = sum(row.contribution.value or 0 for row in rows)

@@ -1,24 +1,24 @@
 """Step 4: the change by the factors of the metric's formula, level by level, and a ratio by rate and mix."""
 
-from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from typing import Final
 
 import numpy as np
 from sqlglot import exp
 
-from fupan.analysis.decompose import MOST_FACTORS, split_product, split_ratio, split_sum
+from fupan.analysis.decompose import split_product, split_sum
 from fupan.analysis.panel import Floats
 from fupan.claims import Citation, Claim, distinct_sources
 from fupan.findings import Factor, Sides
 from fupan.investigation.comparison import Comparison
 from fupan.investigation.cube import Cells
+from fupan.investigation.mix import split_by_mix
 from fupan.investigation.reading import Reading
-from fupan.semantic import algebra, terms
+from fupan.semantic import algebra
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import column
 
-MOST_MIX_VALUES = 200
-TELLING_MIX = 0.2
+RATIO_KINDS: Final = ("rate", "mix", "new", "gone")
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Identity:
 class Decomposer:
     """All factors share the top metric's baseline weights, or its formula would not hold in the baseline."""
 
-    def __init__(self, comparison: Comparison, reading: Reading, cells: Cells, effects: Collection[str] = ()) -> None:
-        self.comparison, self.reading, self.cells, self.effects = comparison, reading, cells, effects
+    def __init__(self, comparison: Comparison, reading: Reading, cells: Cells) -> None:
+        self.comparison, self.reading, self.cells = comparison, reading, cells
         self.dictionary, self.unit = comparison.warehouse.dictionary, reading.measure.definition.unit
         related = map(self.dictionary.measure, self.dictionary.related(reading.measure.name))
         self.measures = {measure.name: measure for measure in related if self._in_scope(measure)}
@@ -79,7 +79,7 @@ class Decomposer:
         before, after = (np.array([float(getattr(each, side)) for each in sides]) for side in ("baseline", "current"))
         if len(added) > 1:
             split = split_sum(before, after, np.array([float(sign) for sign, _ in added]))
-        elif len(pieces) <= MOST_FACTORS:
+        elif len(pieces) <= algebra.MOST_FACTORS:
             split = split_product(algebra.as_function(tree, pieces), before, after)
         else:
             return []
@@ -105,53 +105,19 @@ class Decomposer:
         return found
 
     def _rate_and_mix(self, measure: Measure, worth: float) -> list[Factor]:
-        """By the dimension whose mix matters most, or else by the first."""
-        [component] = measure.components
-        assert component.denominator
-        trees, splits = (component.numerator, component.denominator), {}
-        for name in self._mix_dimensions(measure):
-            figures = self.comparison.figures(measure.parts.values(), by={name: terms.dimension(name)})
-            before, after = (
-                np.array([algebra.evaluate(t, side) for t in trees]) for side in (figures.baseline, figures.current)
-            )
-            if before[1].sum() and after[1].sum():
-                splits[name] = (split_ratio(before, after), figures)
-        if not splits:
+        if (found := split_by_mix(self.comparison, self.reading, self.cells, measure)) is None:
             return []
-
-        def mix_matters(name: str) -> float:
-            split = splits[name][0]
-            shifted = abs(split.mix + split.new + split.gone)
-            return round(shifted / (shifted + abs(split.rate)), 2) if shifted > TELLING_MIX * abs(split.rate) else 0
-
-        split, figures = splits[dimension := max(splits, key=mix_matters)]
-        sources = tuple(Citation(query=query) for query in figures.queries)
+        operands = {} if worth == 1 else {"slope": worth}
         return [
-            Factor.model_validate(
-                {"name": kind, "kind": kind, "dimension": dimension}
-                | {"contribution": self._claim(worth * value, kind, {} if worth == 1 else {"slope": worth}, sources)}
+            Factor(
+                name=kind,
+                kind=kind,
+                dimension=found.dimension,
+                contribution=self._claim(worth * value, kind, operands, found.sources),
             )
-            for kind, value in asdict(split).items()
-            if value or kind in ("rate", "mix")
+            for kind in RATIO_KINDS
+            if (value := getattr(found.split, kind)) or kind in ("rate", "mix")
         ]
-
-    def _mix_dimensions(self, measure: Measure) -> list[str]:
-        """The first dimension, and the few whose volumes shifted most. Many small values would all be new or gone."""
-        cells, timeline = self.cells, self.comparison.timeline
-        rows = self.reading.row_counts(cells.values)
-        weights = np.isin(np.arange(len(timeline.days)), timeline.period), timeline.weights.sum(axis=0)
-        after, before = (np.bincount(cells.cell, rows * weight[cells.day], len(cells.frame)) for weight in weights)
-        shifts = {}
-        for name in self.dictionary.dimensions(measure):
-            if (
-                name in cells.frame
-                and name not in self.effects
-                and len(cells.frame[name].cat.categories) <= MOST_MIX_VALUES
-            ):
-                codes = cells.frame[name].cat.codes.to_numpy(np.intp) + 1
-                shifts[name] = np.abs(np.bincount(codes, after / after.sum() - before / (before.sum() or 1))).sum()
-        ranked = sorted(shifts, key=lambda name: -shifts[name])[: 2 if cells.coarse else 6]
-        return [name for position, name in enumerate(shifts) if position == 0 or name in ranked]
 
     def _sides(self, tree: exp.Expr, unit: str | None = None) -> Sides:
         each = {name: self.comparison.sides(self.measures[name], self.totals) for name in algebra.names(tree)}

@@ -3,14 +3,16 @@
 import numpy as np
 from sqlglot import exp
 
+from fupan.claims import Claim
 from fupan.findings import Bubble, Heat, HeatRow
 from fupan.investigation.comparison import Group
 from fupan.investigation.drill import Drill
 from fupan.investigation.search import Lead
 from fupan.semantic import terms
+from fupan.settings import Value
 
 HOURLY_UP_TO_DAYS = 2
-MOST_BUBBLES = 300
+MOST_HEAT_ROWS, MOST_BUBBLES = 33, 300
 
 
 def heat(drill: Drill, lead: Lead) -> Heat | None:
@@ -19,39 +21,33 @@ def heat(drill: Drill, lead: Lead) -> Heat | None:
     name = next(iter([*(name for name in drill.dimensions if name in lead.segment), *drill.dimensions]), None)
     if name is None:
         return None
-    keys = drill.keys(name, {}, lead.segment.get(name, []), lead.days, [])
-    hourly = len(windows.days) <= HOURLY_UP_TO_DAYS and all(
-        comparison.brief.loadings[t].hourly for t in reading.measure.tables
+    every = drill.split(name, Lead({}, lead.days, lead.kind))
+    values = drill.most_telling(name, every, lead.segment.get(name, []))
+    hourly = len(windows.days) <= HOURLY_UP_TO_DAYS and comparison.is_hourly(reading.measure)
+    series = comparison.series(
+        reading.driving.values(),
+        days=[*windows.days, *windows.baseline_days],
+        by={name: terms.dimension(name)} | ({"_hour": terms.hour_of_day} if hourly else {}),
+        where=[terms.inside({name: values})] if len(values) < len(every.groups) else [],
     )
-    by = keys | ({"_hour": terms.hour_of_day} if hourly else {})
-    series = comparison.series(reading.driving.values(), days=[*windows.days, *windows.baseline_days], by=by)
+    values = list(dict.fromkeys([*values, *(group[name] for group in series.groups)]))[:MOST_HEAT_ROWS]
+    hours = sorted({int(group["_hour"] or 0) for group in series.groups}) if hourly else []
+    slots: list[Group] = [{"_hour": hour} for hour in hours] or [{}]
 
-    def segment(group: Group) -> tuple[object, ...]:
-        return tuple(group[key] for key in keys)
-
-    rows = {segment(group): group for group in series.groups}
-    hours = sorted({int(group["_hour"] or 0) for group in series.groups}) if hourly else [None]
-    series = series.filled([row | ({"_hour": hour} if hourly else {}) for row in rows.values() for hour in hours])
-    by_day = [comparison.by_day(series, index, reading.driving) for index in range(len(series.groups))]
-    cells = [
-        [
-            reading.contribution(comparison, figures, day, value)
-            for day, value in enumerate(reading.contributions(figures))
+    def cells(value: Value) -> list[Claim]:
+        own = series.filled([{name: value} | slot for slot in slots])
+        by_slot = [comparison.by_day(own, index, reading.driving) for index in range(len(slots))]
+        amounts = list(map(reading.contributions, by_slot))
+        return [
+            reading.contribution(comparison, figures, day, amounts[slot][day])
+            for day in range(len(windows.days))
+            for slot, figures in enumerate(by_slot)
         ]
-        for figures in by_day
-    ]
-    times = [(day, hour) for day in range(len(windows.days)) for hour in range(len(hours))]
-    found = [
-        HeatRow(
-            value=row[name],
-            others=bool(row.get(terms.others(name))),
-            cells=[cells[index * len(hours) + hour][day] for day, hour in times],
-        )
-        for index, row in enumerate(rows.values())
-    ]
-    found.sort(key=lambda row: (row.others, -sum(abs(cell.value or 0) for cell in row.cells)))
-    labels = [f"{windows.days[day]}{f' {hours[hour]:02}:00' if hourly else ''}" for day, hour in times]
-    return Heat(dimension=name, times=labels, rows=found) if any(c.value for row in found for c in row.cells) else None
+
+    rows = [HeatRow(value=value, cells=cells(value)) for value in values]
+    rows.sort(key=lambda row: -sum(abs(cell.value or 0) for cell in row.cells))
+    times = [f"{day} {slot['_hour']:02}:00" if slot else str(day) for day in windows.days for slot in slots]
+    return Heat(dimension=name, times=times, rows=rows) if any(c.value for row in rows for c in row.cells) else None
 
 
 def bubbles(drill: Drill, lead: Lead) -> tuple[str | None, list[Bubble]]:
@@ -61,7 +57,7 @@ def bubbles(drill: Drill, lead: Lead) -> tuple[str | None, list[Bubble]]:
     located = [name for name in drill.dimensions if all(table.coordinates(name) for table in tables)]
     if (name := next(iter([*(name for name in located if name in lead.segment), *located]), None)) is None:
         return None, []
-    figures = comparison.figures(reading.driving.values(), days=lead.days, by={name: terms.dimension(name)})
+    figures = drill.split(name, Lead({}, lead.days, lead.kind))
     places = _places(drill, name, lead)
     contributions, whole = reading.contributions(figures), figures.total()
     largest = np.argsort(-np.nan_to_num(np.abs(contributions)), kind="stable")

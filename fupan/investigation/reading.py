@@ -3,22 +3,23 @@
 Every kind of metric is reduced to drivers: sums, and ratios of sums. These can be searched and attributed.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from sqlglot import exp
 
-from fupan.analysis.decompose import MOST_FACTORS, ratio_contributions, split_product
+from fupan.analysis.decompose import ratio_contributions, split_product
 from fupan.analysis.panel import Floats
+from fupan.brief import Brief
 from fupan.claims import Claim, distinct_sources
-from fupan.errors import InputError
 from fupan.investigation.comparison import Comparison, Figures, Series, Values
 from fupan.semantic.algebra import Component, as_function, evaluate, factors, names, written
 from fupan.semantic.dictionary import Dictionary, Measure
 from fupan.semantic.parts import Part, leaf, row_count
 from fupan.settings import Metric
+from fupan.warehouse.door import Warehouse
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,11 @@ class Reading:
     def parts(self) -> dict[str, Part]:
         return self.measure.parts | self.driving
 
+    @cached_property
+    def adds(self) -> bool:
+        """Whether slices' contributions add up. Those of distinct counts and extremes do not."""
+        return all(part.adds for part in self.driving.values())
+
     def row_counts(self, values: Mapping[str, Floats]) -> Floats:
         return np.asarray(sum(values[part.name] for part in self.rows))
 
@@ -108,10 +114,17 @@ class Reading:
         )
 
 
-def read_metric(comparison: Comparison, measure: Measure) -> Reading:
-    if len(measure.components) > MOST_FACTORS:
-        raise InputError(f"metric {measure.name} has more than {MOST_FACTORS} factors. Review its parts one by one.")
-    rows = [row_count(table) for table in measure.tables]
+def read_metrics(warehouse: Warehouse, brief: Brief, measures: Sequence[Measure]) -> list[Reading]:
+    """Metrics of the same tables. They share the scan of the whole history."""
+    rows = [row_count(table) for table in measures[0].tables]
+    totals = [_read_totals(Comparison(warehouse, brief, measure.pools), measure, rows) for measure in measures]
+    parts = {name: part for measure in measures for name, part in measure.parts.items()}
+    parts |= {name: part for drivers, _ in totals for driver in drivers for name, part in driver.parts.items()}
+    daily = Comparison(warehouse, brief, pools=False).series([*parts.values(), *rows])
+    return [Reading(measure, *each, daily) for measure, each in zip(measures, totals, strict=True)]
+
+
+def _read_totals(comparison: Comparison, measure: Measure, rows: list[Part]) -> tuple[list[Driver], Figures]:
     totals = comparison.figures([*measure.parts.values(), *rows])
     drivers = [_driver(component, measure, totals) for component in measure.components]
     if added := [part for driver in drivers for name, part in driver.parts.items() if name not in measure.parts]:
@@ -122,9 +135,8 @@ def read_metric(comparison: Comparison, measure: Measure) -> Reading:
             baseline=totals.baseline | more.baseline,
             queries=totals.queries + more.queries,
         )
-    slopes = _slopes(measure, totals)
-    drivers = [replace(d, slope=slope * _quantile_slope(d, totals)) for d, slope in zip(drivers, slopes, strict=True)]
-    return Reading(measure, drivers, totals, comparison.series([*measure.parts.values(), *added, *rows]))
+    slopes = zip(drivers, _slopes(measure, totals), strict=True)
+    return [replace(driver, slope=slope * _quantile_slope(driver, totals)) for driver, slope in slopes], totals
 
 
 def ratio_sides(dictionary: Dictionary, measure: Measure) -> list[Measure]:

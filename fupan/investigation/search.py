@@ -7,7 +7,7 @@ import numpy as np
 
 from fupan.analysis.causes import find_causes
 from fupan.investigation.comparison import Comparison
-from fupan.investigation.cube import OTHERS, Cells, fetch_cells
+from fupan.investigation.cube import OTHERS, Cells
 from fupan.investigation.reading import Driver, Reading
 from fupan.semantic import terms
 from fupan.settings import Segment
@@ -42,7 +42,7 @@ def search(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list
     """The leads, and the dimensions that are an effect of the outcome."""
     leads, effects = _search_cells(comparison, reading, cells)
     if cells.coarse:
-        refined = [_refine(comparison, reading, lead) for lead in leads[:MOST_REFINED]]
+        refined = [_refine(comparison, reading, cells, lead) for lead in leads[:MOST_REFINED]]
         leads = [lead for each in refined for lead in each] + leads[MOST_REFINED:]
     return leads, effects
 
@@ -83,11 +83,10 @@ def _record_holder(comparison: Comparison, reading: Reading, cells: Cells, drive
     return [Lead(segment, tuple(comparison.days[cells.day[beyond].min() : cells.day[beyond].max() + 1]), "record")]
 
 
-def _refine(comparison: Comparison, reading: Reading, lead: Lead) -> list[Lead]:
-    """Inside a segment, far more of the other dimensions' values fit in a cube."""
+def _refine(comparison: Comparison, reading: Reading, coarse: Cells, lead: Lead) -> list[Lead]:
     if not lead.segment:
         return [lead]
-    cells = fetch_cells(comparison, [reading], lead.segment)
+    cells = coarse.within(comparison, lead.segment)
     deeper = [
         replace(each, segment=lead.segment | each.segment) for each in _search_cells(comparison, reading, cells)[0]
     ]
@@ -105,8 +104,7 @@ def _refine(comparison: Comparison, reading: Reading, lead: Lead) -> list[Lead]:
 
 def narrow_to_hours(comparison: Comparison, reading: Reading, lead: Lead) -> Lead:
     """An incident of a few hours is told as those hours, and not as their day."""
-    hourly = all(comparison.brief.loadings[table].hourly for table in reading.measure.tables)
-    if len(lead.days) > 1 or not hourly or not all(part.adds for part in reading.driving.values()):
+    if len(lead.days) > 1 or not comparison.is_hourly(reading.measure) or not reading.adds:
         return lead
     figures = comparison.figures(
         reading.driving.values(), days=lead.days, by={"_hour": terms.hour_of_day}, where=lead.where

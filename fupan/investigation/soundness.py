@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fupan.checks.reference import require_reference
 from fupan.errors import suggest
 from fupan.investigation.scope import resolve_segment
+from fupan.semantic.algebra import MOST_FACTORS
 from fupan.semantic.dictionary import Measure
 from fupan.settings import Campaign
 from fupan.warehouse.door import Warehouse
@@ -38,6 +39,9 @@ def require_metric(warehouse: Warehouse, name: str) -> list[str]:
     """Check the metric and all that a retrospective of it will use. Returns the metrics that this takes."""
     dictionary = warehouse.dictionary
     metric, measure = dictionary.metrics[name], dictionary.measure(name)
+    if len(measure.components) > MOST_FACTORS:
+        message = f"metric {name} has more than {MOST_FACTORS} factors. Define it by fewer, larger metrics."
+        raise warehouse.workspace.error(("metrics", name, "sql"), message)
     for other in metric.evidence:
         dictionary.require(other, ("metrics", name, "evidence"), f"the evidence of {name}")
     needed = list(dict.fromkeys(other for each in (name, *metric.evidence) for other in dictionary.related(each)))

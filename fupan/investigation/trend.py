@@ -41,11 +41,14 @@ def find_trend(comparison: Comparison, reading: Reading) -> Trend:
         margin += allowance
         verdict = "steady" if abs(float(change)) <= np.fmax(margin, allowance) else verdict
 
+    if judgement.masked and not reading.adds:
+        verdict = "unclear"  # Its baseline cannot be taken again without the incidents.
+
     start = end = None
     if verdict == "moved" and judgement.first is not None and judgement.last is not None:
         spans = brief.windows.spans(comparison.days[judgement.first : judgement.last + 1])
         start, end = brief.aware(spans[0][0]), brief.aware(spans[-1][1])
-    unusual = [day for index in judgement.unusual if (day := comparison.days[index]) in brief.windows.baseline_days]
+    alternative = _alternative(comparison, reading, judgement, change, verdict == "moved")
     return Trend(
         current=sides.current,
         baseline=sides.baseline,
@@ -69,7 +72,7 @@ def find_trend(comparison: Comparison, reading: Reading) -> Trend:
             for side in ratio_sides(dictionary, measure)
         },
         coverage=_coverage(comparison, reading),
-        alternative=_alternative(comparison, reading, unusual, float(change), margin),
+        alternative=alternative,
     )
 
 
@@ -168,18 +171,18 @@ def _coverage(comparison: Comparison, reading: Reading) -> dict[str, Sides]:
 
 
 def _alternative(
-    comparison: Comparison, reading: Reading, unusual: list[date], change: float, margin: float
+    comparison: Comparison, reading: Reading, judgement: Judgement, change: Claim, moved: bool
 ) -> Alternative | None:
+    unusual = {comparison.days[index] for index in judgement.unusual} & set(comparison.brief.windows.baseline_days)
     other = comparison.without(unusual)
-    left_out = sorted(set(unusual) - set(other.brief.windows.baseline_days))
-    if not left_out or any(part.kind in ("distinct", "min", "max") for part in reading.measure.parts.values()):
+    left_out = sorted(unusual - set(other.brief.windows.baseline_days))
+    if not left_out or not reading.adds:
         return None
     sides = other.sides(reading.measure, other.figures(reading.measure.parts.values()))
     again = claims.change(sides.current, sides.baseline)
-
-    def direction(value: float) -> float:
-        return 0 if abs(value) <= margin else float(np.sign(value))
-
-    return Alternative(
-        days=left_out, baseline=sides.baseline, change=again, survives=direction(float(again)) == direction(change)
-    )
+    if moved:
+        survives = not judgement.masked and float(again) * float(change) >= float(change) ** 2 / 2
+    else:
+        noise = (judgement.noise or 0) * abs(reading.drivers[0].slope if reading.measure.shape == "quantile" else 1)
+        survives = abs(float(change)) <= max(APART * noise, 2 * abs(float(again)))
+    return Alternative(days=left_out, baseline=sides.baseline, change=again, survives=survives)

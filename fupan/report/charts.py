@@ -95,7 +95,7 @@ class Charts:
         figure = _figure([trace], 70 + 30 * len(cells), meta={"cells": len(labels)})
         every = -(-len(labels) // 10)
         figure.update_xaxes(tickvals=list(range(0, len(labels), every)), ticktext=labels[::every])
-        names = [_text(self.voice.value(row.value, row.others), 24, 1) for row in heat.rows]
+        names = [_text(self.voice.value(row.value), 24, 1) for row in heat.rows]
         return figure.update_yaxes(
             tickvals=list(range(len(cells))), ticktext=names, autorange="reversed", showgrid=False
         )

@@ -14,6 +14,8 @@ Shape = Literal["sum", "ratio", "quantile", "extreme", "derived"]
 
 FORMULA_TOLERANCE = 1e-3
 """The relative gap between a metric and its formula that is still rounding."""
+MOST_FACTORS = 16
+"""Splitting a product takes every subset of its factors."""
 
 _UFUNCS: dict[type[exp.Expr], str] = {
     exp.Add: "add",

@@ -8,6 +8,7 @@ from typing import Literal
 from sqlglot import exp
 
 from fupan.errors import InputError, suggest
+from fupan.periods import midnight
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import column, parse_expression
 from fupan.semantic.joins import Route, nearest, routes
@@ -83,6 +84,8 @@ class Binding:
         if self.zoned:
             aware = local.replace(tzinfo=self.dictionary.workspace.settings.zone)
             return exp.cast(exp.Literal.string(aware.isoformat(" ")), "timestamptz")
+        if local == midnight(local.date()):
+            return exp.Literal.string(local.date().isoformat())
         return exp.cast(exp.Literal.string(local.isoformat(" ")), "timestamp")
 
     def operand(self, part: Part, tree: exp.Expr) -> exp.Expr:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sqlglot import exp
 
-from fupan.periods import DAY, WEEK, Grain, Span, midnight
+from fupan.periods import Grain, Span
 from fupan.semantic.binding import Binding
 from fupan.semantic.expressions import DIALECT
 from fupan.settings import Segment, Value
@@ -41,20 +41,12 @@ def bucket(grain: Grain) -> Term:
 
 
 def during(spans: Sequence[Span]) -> Term:
+    """Ranges of the time itself, and not of its day, so that a reader can skip row groups and partitions."""
+
     def bind(table: Binding) -> exp.Expr:
         time = table.time
-
-        def within(span: Span) -> exp.Expr:
-            return exp.and_(time >= table.moment(span[0]), time < table.moment(span[1]), copy=False)
-
-        if len(spans) < 2:
-            return within(spans[0]) if spans else exp.false()
-        listed = [span for span in spans if span[1] - span[0] < WEEK and span[1] == midnight(span[1].date())]
-        days = [start.date() + DAY * offset for start, end in listed for offset in range((end - start).days)]
-        tests = [within(span) for span in spans if span not in listed]
-        tests += [day(table).isin(*map(str, days))] if days else []
-        # The outer range is what lets a reader skip row groups and partitions.
-        return exp.and_(within((spans[0][0], spans[-1][1])), exp.or_(*tests, copy=False), copy=False)
+        ranges = [exp.and_(time >= table.moment(start), time < table.moment(end), copy=False) for start, end in spans]
+        return exp.or_(*ranges, copy=False) if ranges else exp.false()
 
     return bind
 
@@ -93,23 +85,18 @@ def labelled(cases: Mapping[str, Term]) -> Term:
     return bind
 
 
-def folded(name: str, kept: list[Value]) -> dict[str, Term]:
-    """Keys that keep some values of a dimension, and flag all others as one group."""
+def position(name: str, kept: list[Value]) -> Term:
+    """The value's place among the kept ones, from 1. All other values give null."""
 
-    def keys(table: Binding) -> tuple[exp.Expr, exp.Expr]:
+    def bind(table: Binding) -> exp.Expr:
         subject = table.dimension(name)
         if isinstance(subject, exp.Column) and table.type_of(subject) == "VARCHAR":
-            # As a key, this is five times as fast in DuckDB as IN, which compares every row with every text.
-            position = exp.func("list_position", exp.convert(kept), subject, dialect=DIALECT)
-            return exp.func("list_extract", exp.convert(kept), position), position.is_(exp.null())
-        among = _among(subject, kept)
-        return exp.Case(ifs=[exp.If(this=among, true=subject)]), exp.not_(among)
+            # DuckDB does this once for each distinct text, and CASE once for each row.
+            return exp.func("list_position", exp.convert(kept), subject, dialect=DIALECT)
+        places = enumerate(kept, 1)
+        return exp.Case(ifs=[exp.If(this=_among(subject, [value]), true=exp.convert(place)) for place, value in places])
 
-    return {name: lambda table: keys(table)[0], others(name): lambda table: keys(table)[1]}
-
-
-def others(name: str) -> str:
-    return f"{name}.others"
+    return bind
 
 
 def _among(subject: exp.Expr, values: list[Value]) -> exp.Expr:

@@ -86,7 +86,7 @@ class Warehouse:
         if isinstance(query, Compiled):
             self.require_unique(query.joined)
             query = query.tree
-        sql = query.sql(DIALECT, pretty=True, comments=False)
+        sql = query.sql(DIALECT, pretty=True, max_text_width=100, comments=False)
         if sql in self._cited:
             return self._cited[sql]
         most, started = most or self.limits.cells, perf_counter()
