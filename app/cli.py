@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
@@ -223,6 +224,9 @@ def main() -> None:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     # Imports make a million lasting objects. Sweeping them again and again, and once more at exit, takes a second.
     gc.set_threshold(200_000, 20, 20)
+    # Results are UTF-8 wherever they are piped, whatever the locale says.
+    if isinstance(sys.stdout, TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
     status = run(sys.argv[1:])
     gc.freeze()
     sys.exit(status)

@@ -266,6 +266,14 @@ class Effects(Frozen):
     """Metrics whose effect cannot be estimated, with the reason."""
     disturbances: list[Disturbance] = []
 
+    @property
+    def gaps(self) -> dict[str, list[str]]:
+        """Those of all metrics together, since they are mostly the same."""
+        found: dict[str, list[str]] = {}
+        for rule, gaps in (entry for effect in self.metrics.values() for entry in effect.gaps.items()):
+            found[rule] = sorted({*found.get(rule, []), *gaps})
+        return found
+
 
 class Advice(Frozen):
     horizon: Literal["short", "long"]
@@ -295,6 +303,19 @@ class Findings(Frozen):
         """None where the dictionary gives no good direction, or nothing changed."""
         better = self.brief.settings.metrics[metric].better
         return (change > 0) == (better == "higher") if better and abs(change) > 0 else None
+
+    def effect_on(self, metric: str | None) -> Effect | None:
+        return self.effects.metrics.get(metric or "") if self.effects else None
+
+    def tone(self, metric: str) -> str:
+        """The verdict in a word: on the campaign's effect if there is one, and as better or worse if that is known."""
+        trend, effect = (self.trends or {}).get(metric), self.effect_on(metric)
+        if effect and not effect.conclusive:
+            return "inconclusive"
+        if not trend or (not effect and trend.verdict != "moved"):
+            return trend.verdict if trend else "unclear"
+        good = self.is_good(metric, float(effect.lift) if effect else trend.direction)
+        return "moved" if good is None else "better" if good else "worse"
 
     def is_campaign(self, cause: Cause) -> bool:
         """Whether the cause lies where the campaign ran, for most of the time that it ran."""

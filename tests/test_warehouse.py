@@ -102,7 +102,8 @@ def test_a_csv_is_read_whole_before_it_is_typed(folder):
 
 def test_codes_stay_text_and_stray_spaces_go(folder):
     workspace(
-        folder, t="\ufeffDay, Store ,X\r\n2026/3/2, 007 ,1\r\n,,\r\n2026/3/2,7,2\r\n2026/3/2,#7,4\r\n2026/3/2,'7,8\r\n"
+        folder,
+        t="\ufeffDay, Store ,X\r\n2026/3/2, 007 ,1\n,,\r\n  \r\n2026/3/2,7,2\r\n2026/3/2,#7,4\r\n2026/3/2,'7,8\r\n",
     )
     assert {row["store"]: row["total"] for row in folder.rows("total", "--by", "store")} == {
         "007": 1,
@@ -117,6 +118,8 @@ def test_codes_stay_text_and_stray_spaces_go(folder):
     [
         ("day,store,x\n01/02/26,a,1\n", 2, '"01/02/26" is not a time'),
         ("day;store;x\n2026-03-02;a;1.234\n2026-03-02;a;12\n", 2, 'x holds text, such as "1.234"'),
+        ("Sales,,\nday,store,x\n2026-03-02,a,1\n", 2, "Remove the title rows"),
+        ("", 2, "t.csv is empty"),
         ("day,store,x\n2026-03-02,a,1\nTotal,,1\n", 2, '"Total" is not a time'),
         ("day,store,x\n2026-03-02,a,1\n,Total,1\n", 1, "may be total rows"),
     ],

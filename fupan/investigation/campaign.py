@@ -137,11 +137,13 @@ def _as_claims(estimate: Estimate, reading: Reading, campaign: Campaign, series:
         unit = measure.definition.unit if style in ("value", "change") else None
         return Claim(value=value, style=style, unit=unit, method=method, operands=dict(operands), sources=sources)
 
+    # A sum that lacks some of the treated would draw a dip that never happened.
+    short = {gap.time for gap in estimate.gaps if gap.rule == "left_out" and not measure.pools}
     points = [
         EffectPoint(
             day=time.date(),
-            actual=claim(actual, "value", "treated"),
-            counterfactual=claim(other, "value", "counterfactual"),
+            actual=claim(np.nan if time in short else actual, "value", "treated"),
+            counterfactual=claim(np.nan if time in short else other, "value", "counterfactual"),
         )
         for time, actual, other in zip(estimate.times, estimate.actual, estimate.counterfactual, strict=True)
     ]

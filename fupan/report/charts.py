@@ -12,12 +12,12 @@ from typing import Any
 import plotly.graph_objects as go
 
 from fupan.claims import Claim
-from fupan.findings import Attribution, Effect, Factor, Heat, Trend
+from fupan.findings import Attribution, Bubble, Effect, Factor, Heat, Trend
 from fupan.report.voice import Voice
 
 INK, MUTED, GRID, BAND, SHADE = "#1d2733", "#7b8794", "#e8ecf0", "rgba(123,135,148,0.16)", "rgba(47,111,237,0.07)"
 ACCENT, BAD, GOOD, UP, DOWN = "#2f6fed", "#d1453b", "#1f9d6b", "#e08a1e", "#3f7fbf"
-LABELLED_BUBBLES = 8
+LABELLED_BUBBLES = 20
 
 
 @dataclass(frozen=True)
@@ -105,12 +105,13 @@ class Charts:
         bubbles = attribution.bubbles[::-1]
         names = [_text(self.voice.value(bubble.value), 24, 1) for bubble in bubbles]
         volumes = [max(bubble.share_of_volume.value or 0, 0) for bubble in bubbles]
+        sides = _label_sides(attribution.bubbles)[::-1]
         trace = go.Scatter(
             x=[bubble.longitude for bubble in bubbles],
             y=[bubble.latitude for bubble in bubbles],
             mode="markers+text",
-            text=[name if len(names) - index <= LABELLED_BUBBLES else "" for index, name in enumerate(names)],
-            textposition="top center",
+            text=[name if side else "" for name, side in zip(names, sides, strict=True)],
+            textposition=[side or "top center" for side in sides],
             hovertext=[
                 f"{name}: {_text(self.voice.number(b.contribution))}" for name, b in zip(names, bubbles, strict=True)
             ],
@@ -125,7 +126,7 @@ class Charts:
             },
         )
         middle = sum(bubble.latitude for bubble in bubbles) / len(bubbles)
-        figure = _figure([trace], 400).update_xaxes(ticksuffix="°", showgrid=True, gridcolor=GRID)
+        figure = _figure([trace], 480).update_xaxes(ticksuffix="°", showgrid=True, gridcolor=GRID)
         return figure.update_yaxes(ticksuffix="°", scaleanchor="x", scaleratio=1 / max(cos(radians(middle)), 0.2))
 
     def _line(self, days: list[str], claims: list[Claim], name: str, colour: str) -> go.Scatter:
@@ -214,6 +215,21 @@ def _figure(traces: list[Any], height: int, **layout: Any) -> go.Figure:
             **layout,
         },
     )
+
+
+def _label_sides(bubbles: Sequence[Bubble]) -> list[str | None]:
+    """Where each name goes, the largest contribution first. Neighbours take different sides, or go without."""
+    places = [complex(bubble.longitude, bubble.latitude) for bubble in bubbles]
+    near = max(abs(place - places[0]) for place in places) / 12
+    sides: list[str | None] = []
+    for index, place in enumerate(places):
+        neighbours = [other for other, side in zip(places, sides, strict=False) if side and abs(other - place) < near]
+        if index >= LABELLED_BUBBLES or len(neighbours) > 1:
+            sides.append(None)
+        else:
+            across = "right" if neighbours and place.real > neighbours[0].real else "left"
+            sides.append(f"middle {across}" if neighbours else "top center")
+    return sides
 
 
 def _axis(sample: Claim) -> dict[str, str]:

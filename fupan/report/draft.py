@@ -93,7 +93,7 @@ def summarise_metric(findings: Findings, name: str) -> Metric:
     if (trend := (findings.trends or {}).get(name)) is None:
         return Metric(metric=name)
     attribution = (findings.attributions or {}).get(name)
-    effect = findings.effects.metrics.get(name) if findings.effects else None
+    effect = findings.effect_on(name)
     return Metric(
         metric=name,
         current=trend.current.value,

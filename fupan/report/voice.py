@@ -37,7 +37,11 @@ class Voice:
             digits = f"{value * 100:,.1f}" if abs(value) >= 0.001 or not value else _digits(value * 100, 1)
         else:
             digits = (
-                f"{value * 100:,.2f}" if percent and abs(value) >= 1e-4 else _digits(value * 100 if percent else value)
+                f"{value * 100:,.2f}"
+                if percent and abs(value) >= 1e-4
+                else _digits(value * 100, 1)
+                if percent
+                else _digits(value)
             )
         if signed and value > 0 and claim.style in ("change", "growth") and digits != "0":
             digits = f"+{digits}"

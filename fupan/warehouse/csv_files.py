@@ -5,12 +5,14 @@ gets a type only if all of its values plainly have it.
 """
 
 import hashlib
-import shutil
+import re
 from collections.abc import Sequence
+from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
+import pyarrow as pa
 from sqlglot import exp
 
 from fupan.errors import InputError
@@ -31,7 +33,7 @@ _PATTERNS = {
     "TIMESTAMPTZ": ISO_TIME,
 }
 _GROUPED = r"-?[1-9]\d{0,2}(\.\d{3})?|0"
-MISSING = ("NA", "N/A", "#N/A", "NULL", "null", "NaN", "nan", "None", r"\N")
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", r"\N")
 """Missing values in a column of numbers or times. In a column of text they are text."""
 
 
@@ -58,13 +60,17 @@ def _digest(*facts: object) -> str:
 
 
 def _in_utf8(file: Path, encoding: str, copy: Path) -> str:
-    if encoding.lower() == "utf-8":
-        return str(file)
+    """The file with one kind of line end and no lines of spaces, either of which would derail DuckDB's sniffer."""
     try:
-        with file.open(encoding=encoding, newline="") as text, copy.open("w", encoding="utf-8", newline="") as target:
-            shutil.copyfileobj(text, target)
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"{file.name} cannot be read as {encoding}: {error}. Correct `encoding`.") from None
+        with TextIOWrapper(pa.input_stream(file), encoding) as text, copy.open("w", encoding="utf-8") as target:
+            target.writelines("\n" if line.isspace() else line for line in text)
+    except (UnicodeError, LookupError):
+        raise InputError(
+            f"{file.name} is not {encoding} text. Name its encoding: `source: {{path: ..., encoding: gbk}}` "
+            "(or utf-16, cp1252)."
+        ) from None
+    if not copy.stat().st_size:
+        raise InputError(f"{file.name} is empty. It needs at least a header row.")
     return str(copy)
 
 
@@ -72,7 +78,11 @@ def _convert(engine: duckdb.DuckDBPyConnection, files: list[str], target: Path) 
     # Left to the sniffer, an apostrophe can become the quote, and a row that starts with # a comment.
     options = """header = true, all_varchar = true, quote = '"', escape = '"', comment = ''"""
     reader = f"read_csv({exp.convert(files).sql('duckdb')}, {options}, union_by_name = true)"
-    names = [_quoted(name) for name, *_ in engine.execute(f"DESCRIBE FROM {reader}").fetchall()]
+    header = [name for name, *_ in engine.execute(f"DESCRIBE FROM {reader}").fetchall()]
+    # DuckDB numbers the columns that have no name. One is an exported index; more are a title across the table.
+    if sum(bool(re.fullmatch(r"column\d+", name)) for name in header) >= max(2, len(header) / 2):
+        raise InputError(f'its first row, "{header[0]}", is no header. Remove the title rows above the column names.')
+    names = list(map(_quoted, header))
     trimmed = ", ".join(f"nullif(trim({name}, ' \t\u00a0\u3000'), '') AS {name}" for name in names)
     filled = f"coalesce({', '.join(names)}) IS NOT NULL"
     engine.execute(f"CREATE TABLE cells AS FROM (SELECT {trimmed} FROM {reader}) WHERE {filled}")

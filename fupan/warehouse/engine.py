@@ -127,8 +127,6 @@ class Engine:
 def _gist(error: duckdb.Error) -> str:
     """DuckDB's message in one line, without its advice on options that fupan's users do not set."""
     text = str(error)
-    if re.search("invalid unicode|not utf-8|byte sequence", text, re.IGNORECASE):
-        return "the file is not UTF-8. Name its encoding: `source: {path: ..., encoding: gbk}` (or utf-16, cp1252)."
     if "sniffing" in text:
         return "the file is not a plain table. Keep one header row and rows of equal length, with no title or footer."
     lines = re.split(r"\n\s*(?:LINE \d|Possible |Candidate func)", text)[0].strip().splitlines()[:3]
