@@ -47,7 +47,7 @@ def _flights() -> Files:
         BytesIO(shipped.joinpath("flights.parquet").read_bytes()), columns=["scheduled_at", "dep_time"]
     )
     days = flights["dep_time"].isna().groupby(flights["scheduled_at"].dt.floor("D").rename("day"))
-    daily = days.agg(cancelled="sum", flights="size", cancel_rate="mean").round(4)
+    daily = days.agg(cancelled="sum", flights="size", cancel_rate="mean").round(6)
     yield "reference_by_pandas.csv", daily.to_csv(lineterminator="\n").encode()
 
 

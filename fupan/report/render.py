@@ -55,7 +55,9 @@ class Page:
         text = self.safe(self.voice.number(claim, signed=signed))
         if self.form != "html" or claim.value is None:
             return text
-        return Markup('<button class="n" data-claim="{}">{}</button>').format(self.register(claim), text)
+        return Markup('<a class="n" role="button" href="#claim" data-claim="{}">{}</a>').format(
+            self.register(claim), text
+        )
 
     def chart(self, kind: str, *arguments: Any) -> int:
         self.figures.append(getattr(Charts(self.voice, self.register), kind)(*arguments).to_plotly_json())

@@ -54,35 +54,36 @@ function openClaim(index) {
   drawer.scrollTop = 0;
 }
 
-function draw(node, width = node.clientWidth) {
+function draw(node, width) {
   if (!node.checkVisibility() || !width || node.dataset.width === String(width)) return;
   const first = !node.dataset.width;
   const { data, layout } = figures[node.dataset.figure];
   node.dataset.width = width;
   // A heat map's cells show their numbers where there is room.
   if (layout.meta?.cells) data[0].texttemplate = width / layout.meta.cells > 85 ? "%{text}" : "";
-  Plotly.react(node, data, { ...layout, width }, { displayModeBar: false, showSendToCloud: false });
+  const height = node.dataset.kind === "map" ? Math.min(layout.height, 0.7 * width) : layout.height;
+  Plotly.react(node, data, { ...layout, width, height }, { displayModeBar: false, showSendToCloud: false });
   if (first) node.on("plotly_click", ({ points }) => Number.isInteger(points[0].customdata) && openClaim(points[0].customdata));
 }
 
 const charts = [...document.querySelectorAll(".chart")];
-let closed = null;
-const redraw = () => closed || charts.forEach((node) => draw(node));
+let printing = false;
+const redraw = () => charts.forEach((node) => draw(node, printing ? PAPER_WIDTH : node.clientWidth));
 
-addEventListener("beforeprint", () => {
-  closed = [...document.querySelectorAll("details:not([open])")];
-  closed.forEach((node) => (node.open = true));
-  charts.forEach((node) => draw(node, PAPER_WIDTH));
-});
-addEventListener("afterprint", () => {
-  closed.forEach((node) => (node.open = false));
-  closed = null;
-  redraw();
-});
+for (const name of ["beforeprint", "afterprint"]) {
+  addEventListener(name, () => {
+    printing = name === "beforeprint";
+    redraw();
+  });
+}
 addEventListener("resize", redraw);
 document.addEventListener("toggle", redraw, true);
-document.addEventListener("click", ({ target, clientX }) => {
-  if (target.dataset.claim) openClaim(target.dataset.claim);
-  else if (target === drawer && clientX < drawer.getBoundingClientRect().left) drawer.close();
+document.addEventListener("click", (event) => {
+  if (event.target.dataset.claim) {
+    event.preventDefault();
+    openClaim(event.target.dataset.claim);
+  } else if (event.target === drawer && event.clientX < drawer.getBoundingClientRect().left) {
+    drawer.close();
+  }
 });
 redraw();
