@@ -25,7 +25,7 @@ BLOCKS = {
 
 
 def commands() -> Iterator[str]:
-    root = click.Context(cli, info_name="fupan", terminal_width=110)
+    root = click.Context(cli, info_name="fupan", terminal_width=110, **cli.context_settings)
     yield f"# Commands\n\n{NOTE}\n\n```\n{cli.get_help(root)}\n```"
     for name, command in cli.commands.items():
         yield f"## fupan {name}\n\n```\n{command.get_help(click.Context(command, root, name))}\n```"

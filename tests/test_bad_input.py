@@ -65,7 +65,7 @@ def refused(folder, *arguments):
         ("time: at", "time: city", 'fupan.yaml:5: the time of table orders: "Hangzhou" is not a time'),
         ("    time: at\n", "", "fupan.yaml:3: table orders has no `time`"),
         ("[city]", "[cty]", 'fupan.yaml:6: dimension cty: table orders has no column "cty". Did you mean "city"?'),
-        ("[city]", "[city]\n    hierarchy: [town]", 'fupan.yaml:7: the hierarchy of table orders names "town"'),
+        ("[city]", "[city]\n    hierarchy: [town]", 'fupan.yaml:7: the hierarchy of orders names "town"'),
         ("[city]", "[city]\n    delay: soon", 'fupan.yaml:7: tables.orders.delay: "soon" is not a duration'),
         (
             "[city]",

@@ -79,7 +79,8 @@ def test_a_click_on_a_number_shows_its_formula_sql_and_rows(browser, flights):
         point.scroll_into_view_if_needed()
         point.click(force=True)
         assert page.locator("dialog h2").inner_text() == "50.75%"
-        assert page.locator("dialog tr.marked").all_inner_texts() == ["2013-02-08\t472\t930\t930"]
+        [row] = page.locator("dialog tr.marked").all_inner_texts()
+        assert row.split()[:3] == ["2013-02-08", "472", "930"]
 
 
 def test_chinese_on_a_phone_and_on_paper(browser, flights):

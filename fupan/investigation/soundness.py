@@ -1,6 +1,6 @@
 """Whether a table, a metric or a campaign in the YAML fits the data. Each failure names its line."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from fupan.checks.reference import require_reference
 from fupan.errors import suggest
@@ -10,6 +10,7 @@ from fupan.semantic.dictionary import Measure
 from fupan.settings import Campaign
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.probes import require_computable, require_dimension, require_numeric, type_of
+from fupan.workspace import Place
 
 
 def require_table(warehouse: Warehouse, name: str) -> None:
@@ -23,11 +24,9 @@ def require_table(warehouse: Warehouse, name: str) -> None:
     for column in settings.ranges:
         with dictionary.blaming(place := ("tables", name, "ranges", column), f"the range of {column}"):
             require_numeric(warehouse, table, table.written(column, place), column)
-    for setting, dimensions in (("hierarchy", settings.hierarchy), ("coordinates", settings.coordinates)):
-        for dimension in dimensions:
-            if dimension not in reachable:
-                message = f'the {setting} of table {name} names "{dimension}", which is not one of its dimensions.'
-                raise warehouse.workspace.error(("tables", name, setting), f"{message} {suggest(dimension, reachable)}")
+    _require_dimensions(warehouse, ("tables", name, "hierarchy"), settings.hierarchy, reachable)
+    # A lookup table may locate the values of a dimension that the tables which join it declare.
+    _require_dimensions(warehouse, ("tables", name, "coordinates"), settings.coordinates, _all_dimensions(warehouse))
     for dimension, ways in reachable.items():
         if len(ways) == 1:
             with dictionary.blaming(("tables", ways[0].table, "dimensions"), f"dimension {dimension}"):
@@ -75,8 +74,16 @@ def campaign_measures(warehouse: Warehouse, name: str) -> list[Measure]:
 
 
 def require_event(warehouse: Warehouse, name: str) -> None:
-    known = [dimension for table in warehouse.dictionary.tables.values() for dimension in table.dimensions]
-    for dimension in warehouse.workspace.settings.events[name].scope:
-        if dimension not in known:
-            message = f'event {name} names "{dimension}", which is no dimension. {suggest(dimension, known)}'
-            raise warehouse.workspace.error(("events", name, "scope"), message)
+    scope = warehouse.workspace.settings.events[name].scope
+    _require_dimensions(warehouse, ("events", name, "scope"), scope, _all_dimensions(warehouse))
+
+
+def _all_dimensions(warehouse: Warehouse) -> list[str]:
+    return [dimension for table in warehouse.dictionary.tables.values() for dimension in table.dimensions]
+
+
+def _require_dimensions(warehouse: Warehouse, place: Place, named: Iterable[str], known: Collection[str]) -> None:
+    for name in named:
+        if name not in known:
+            message = f'the {place[2]} of {place[1]} names "{name}", which is no dimension. {suggest(name, known)}'
+            raise warehouse.workspace.error(place, message)
