@@ -110,7 +110,12 @@ class Brief(Frozen):
     metrics: list[str]
     scope: Segment
     windows: Windows
+    """Those of the first metric. `of` gives any metric's."""
+    other_windows: dict[str, Windows] = {}
+    """Those of the metrics whose tables are loaded differently."""
     campaign_name: str | None = None
+    filtered: bool = False
+    """Whether the scope is narrower than the campaign's own."""
     occasions: tuple[Occasion, ...]
     """Holidays and events in the period or its baseline."""
     loadings: dict[str, Loading]
@@ -126,6 +131,23 @@ class Brief(Frozen):
     @property
     def campaign(self) -> Campaign | None:
         return self.settings.campaigns[self.campaign_name] if self.campaign_name else None
+
+    def of(self, metric: str) -> "Brief":
+        """The brief of the metrics that have this one's windows."""
+        return next((group for group in self.groups if metric in group.metrics), self)
+
+    @property
+    def groups(self) -> list["Brief"]:
+        """The metrics by their windows. A late table must not cut short the metrics that do not read it."""
+        if not self.other_windows:
+            return [self]
+        found: list[Brief] = []
+        for name in self.metrics:
+            windows = self.other_windows.get(name, self.windows)
+            if all(group.windows != windows for group in found):
+                alike = [other for other in self.metrics if self.other_windows.get(other, self.windows) == windows]
+                found.append(self.model_copy(update={"metrics": alike, "windows": windows, "other_windows": {}}))
+        return found
 
     def occasions_in(self, days: Collection[date]) -> list[Occasion]:
         return touching(self.occasions, days)

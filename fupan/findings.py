@@ -13,6 +13,7 @@ Outcome = Literal["passed", "warning", "blocked", "not_checked"]
 CheckKind = Literal[
     "has_data",
     "has_baseline",
+    "has_window",
     "loaded",
     "freshness",
     "buckets",
@@ -92,6 +93,12 @@ class Trend(Sides):
     coverage: dict[str, Sides] = {}
     """For each column that is averaged or ranked, the share of rows that have a value, where some lack one."""
     alternative: Alternative | None = None
+    sparse: bool = False
+    """Whether there are too few rows to conclude anything."""
+
+    @property
+    def comparable(self) -> bool:
+        return self.change.value is not None and not self.sparse
 
     @property
     def distorted(self) -> bool:
@@ -171,6 +178,8 @@ class Cause(Sides):
     amplification: Claim
     strength: Number
     tested: bool
+    is_campaign: bool = False
+    """Whether it lies where the campaign ran, for most of the time that it ran."""
     path: list[Level] = []
     occasions: list[Occasion] = []
     confidence: Literal["high", "medium", "low"] = "low"
@@ -316,13 +325,3 @@ class Findings(Frozen):
             return trend.verdict if trend else "unclear"
         good = self.is_good(metric, float(effect.lift) if effect else trend.direction)
         return "moved" if good is None else "better" if good else "worse"
-
-    def is_campaign(self, cause: Cause) -> bool:
-        """Whether the cause lies where the campaign ran, for most of the time that it ran."""
-        campaign = self.brief.campaign
-        if campaign is None or (cause.end - cause.start).days <= len(self.brief.windows.days) / 2:
-            return False
-        return all(
-            name in cause.segment and set(cause.segment[name]) <= set(values)
-            for name, values in campaign.treated.items()
-        )

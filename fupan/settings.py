@@ -45,6 +45,9 @@ Duration = Annotated[str, AfterValidator(_checked_duration)]
 Text = Annotated[str, BeforeValidator(_plain)]
 
 
+RESERVED = "Reserved. It is accepted, and has no effect in this version."
+
+
 class Block(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
 
@@ -158,6 +161,7 @@ class Campaign(Block):
     guardrails: Names = Field([], description="Metrics that must not get worse.")
     goal: str = Field("", description="What it was for.")
     cost: float | None = Field(None, ge=0, description="Gives the cost per extra unit.")
+    checkpoints: Names = Field([], description=RESERVED)
 
 
 class Event(Block):
@@ -184,6 +188,11 @@ class Settings(Block):
     campaigns: dict[str, Campaign] = Field({}, description="For `fupan retro --campaign`.")
     events: dict[str, Event] = Field({}, description="The workspace's own calendar.")
     limits: Limits = Field(default_factory=Limits, description="Bounds on every query.")
+    # These may hold a secret that someone typed in, so no run stores them.
+    public_url: str | None = Field(None, exclude=True, description=RESERVED)
+    monitors: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
+    channels: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
+    model: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
 
     @field_validator("timezone")
     @classmethod

@@ -124,7 +124,7 @@ def _per_metric(
 ) -> dict[str, T]:
     with _warehouse(brief) as warehouse:
         found = {
-            name: work(Comparison(warehouse, brief, reading.measure.pools), reading, data.cells[name])
+            name: work(Comparison(warehouse, brief.of(name), reading.measure.pools), reading, data.cells[name])
             for name, reading in data.readings.items()
         }
     return _saved(brief, section, found)

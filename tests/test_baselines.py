@@ -157,3 +157,68 @@ def test_with_little_history_the_later_steps_still_run(folder):
     assert report.metric["verdict"] in ("unclear", "moved")
     assert report.metric["causes"][0]["segment"] == {"city": ["B"]}
     assert [factor["name"] for factor in report.metric["factors"]] == ["orders", "ticket"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "options", "window"),
+    [
+        ("holidays: CN", ["--period", "2026-02-23..2026-03-08"], ("2026-01-26", "2026-02-08")),
+        ("", ["--period", WEEK, "--baseline", "2026-02-02..2026-02-04"], None),
+        ("", ["--period", "2025-12-31..2026-01-06"], None),
+    ],
+)
+def test_a_distinct_count_meets_a_whole_ordinary_window_or_none(folder, setting, options, window):
+    frame = marketplace.orders(weeks=10, daily=100)
+    report = folder.write(setting + YAML, orders=frame).retro("drivers", *options)
+    if window:
+        assert report.metric["baseline"] == frame.loc[during(frame, *window), "driver"].nunique()
+    else:
+        assert (report.metric["baseline"], report.metric["verdict"], report.metric["causes"]) == (None, "unclear", [])
+        assert ("has_window", "warning") in report.problems
+
+
+def test_a_stray_row_in_the_future_does_not_hide_a_late_load(folder):
+    frame = marketplace.orders(last="2026-03-04")
+    frame.loc[:1, "at"] = pd.to_datetime(["2099-01-01", "2026-08-01"])
+    report = folder.write(YAML, orders=frame).retro("orders", "--period", WEEK)
+    assert (report["partial"], report.metric["verdict"]) == (True, "steady")
+
+
+@pytest.mark.parametrize("kind", ["date", "timestamp"])
+def test_a_table_of_days_is_loaded_through_its_last_day_but_not_today(folder, kind):
+    today = pd.Timestamp.now("Asia/Shanghai").tz_localize(None).floor("D")
+    yaml = YAML.replace("time: at", f"time: orders.at::{kind}\n    loaded_through: max(orders.at::{kind})")
+    for last, partial in ((today - pd.Timedelta(days=9), False), (today, True)):
+        frame = marketplace.orders(daily=50, last=last).assign(at=lambda rows: rows["at"].dt.floor("D"))
+        period = f"{last - pd.Timedelta(days=6):%Y-%m-%d}..{last:%Y-%m-%d}"
+        assert folder.write(yaml, orders=frame).retro("orders", "--period", period)["partial"] == partial
+
+
+def test_a_late_table_leaves_other_metrics_alone(folder):
+    yaml = YAML.replace("tables:", "tables:\n  refunds: {source: refunds.parquet, time: at}")
+    frame = marketplace.orders()
+    folder.write(yaml + '  refunds: {table: refunds, sql: "count(*)"}\n', orders=frame)
+    folder.write(refunds=frame[frame["at"].between("2026-02-16", "2026-03-04")])
+    together = folder.retro("refunds", "orders", "--period", WEEK)
+    assert together["metrics"] == [folder.retro(name, "--period", WEEK).metric for name in ("refunds", "orders")]
+    assert [metric["partial"] for metric in together["metrics"]] == [True, False]
+    assert "refunds: Data is loaded up to 2026-03-04" in together.text()
+
+
+def test_an_event_counts_only_within_the_scope(folder):
+    frame = marketplace.orders(daily=1500)
+    frame = frame[~(during(frame, "2026-03-07", "2026-03-08") & (frame["city"] == "A") & (frame.index % 4 > 0))]
+    events = """
+events:
+  storm: {period: 2026-03-07..2026-03-08, scope: {city: A}}
+  works: {period: 2026-02-02..2026-03-01, scope: {city: B}}
+"""
+    report = folder.write(YAML + events, orders=frame).retro("orders", "--period", WEEK, "--where", "city=A")
+    assert (report["left_out"], report.metric["causes"][0]["occasions"]) == ([], ["storm"])
+
+
+def test_a_handful_of_rows_is_unclear(folder):
+    frame = marketplace.orders(weeks=12, daily=20)
+    frame = pd.concat([frame[frame["at"] < "2026-02-01"][::80], frame[-1:]])
+    metric = folder.write(YAML, orders=frame).retro("gmv", "--period", WEEK).metric
+    assert (metric["verdict"], metric["causes"]) == ("unclear", [])

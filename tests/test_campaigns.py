@@ -74,3 +74,35 @@ def test_too_little_history_is_said_and_the_rest_still_runs(folder):
 def test_a_treated_value_that_no_row_has(folder):
     folder.write(YAML + CAMPAIGN.format(more=", treated: {city: [A, Z]}"), orders=marketplace.orders(weeks=1))
     assert 'campaign spring: no row has city = "Z"' in folder.json("retro", "--campaign", "spring", status=2)["error"]
+
+
+@pytest.mark.parametrize("treated", ["[A, B]", "[B, A]"])
+def test_the_campaigns_own_spending_is_no_disturbance(folder, treated):
+    frame = changed(marketplace.orders(weeks=9), "AB", "fare", 2, "2026-03-02", "2026-03-04")
+    frame["subsidy"] = 5.0 * (during(frame, "2026-03-02", "2026-03-04") & frame["city"].isin(["A", "B"]))
+    yaml = YAML.replace("unit: CNY", "evidence: [subsidy]") + "  subsidy: {table: orders, sql: sum(subsidy)}\n"
+    folder.write(yaml + CAMPAIGN.format(more=f", treated: {{city: {treated}}}"), orders=frame)
+    assert folder.retro("--campaign", "spring").metric["effect"]["lift"] == pytest.approx(0.45, abs=0.1)
+
+
+def test_a_part_of_the_campaign_bears_a_part_of_the_cost(folder):
+    frame = changed(marketplace.orders(weeks=9, daily=2000), "AC", "fare", 1.4)
+    early = run(folder, frame, ", treated: {city: [A, C]}", "--period", "2026-03-02..2026-03-04").metric["effect"]
+    assert early["cost_per_extra"] == pytest.approx(5000 * 3 / 7 / early["extra"])
+    filtered = folder.retro("--campaign", "spring", "--where", "channel=app").metric["effect"]
+    assert (filtered["conclusive"], filtered["cost_per_extra"]) == (True, None)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--where", "channel=web"], "nothing of the campaign's `scope`"),
+        (["--where", "city=B,C"], "nothing of the campaign's `treated`"),
+        (["--period", "2026-03-08"], "Start the period on 2026-03-02"),
+    ],
+)
+def test_options_that_miss_the_campaign(folder, options, words):
+    folder.write(
+        YAML + CAMPAIGN.format(more=", treated: {city: A}, scope: {channel: app}"), orders=marketplace.orders(weeks=1)
+    )
+    assert words in folder.json("retro", "--campaign", "spring", *options, status=2)["error"]

@@ -199,3 +199,10 @@ def test_rows_that_arrive_during_the_run_break_the_sums(folder, monkeypatch):
 
     monkeypatch.setattr(cube, "fetch_cells", late_rows)
     assert folder.write(YAML, orders=ORDERS).retro("orders", "--period", WEEK).problems == {("sums", "warning")}
+
+
+@pytest.mark.parametrize("written", ["0", "0.0000", "0.1000"])
+def test_a_platform_stuck_on_one_figure_is_not_rounding(folder, written):
+    assert retro(with_reference(folder, platform=daily().assign(rate=written)), status=1).problems == {
+        ("reference", "blocked")
+    }

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from fupan.semantic.algebra import evaluate
 from fupan.semantic.dictionary import Dictionary
 from fupan.workspace import Workspace
+from tests import marketplace
 
 YAML = """
 timezone: {zone}
@@ -214,3 +217,45 @@ def test_a_name_that_could_mean_two_metrics_is_a_question(folder):
     assert folder.rows("毛收入", "NET") == [{"gross": 5, "net": 4}]
     assert "Which do you mean: gross (before refunds) or net" in folder.json("query", "revenue", status=2)["error"]
     assert "sum(gone) (not used)" in folder.run("metrics", "net").out
+
+
+def test_a_metric_and_a_dimension_may_share_a_name(folder):
+    yaml = marketplace.YAML.replace("[region, city, channel]", "[region, city, cancelled]")
+    frame = marketplace.orders(daily=100)
+    folder.write(yaml, orders=frame)
+    assert [row["cancel_rate"] for row in folder.rows("cancel_rate", "--by", "cancelled")] == [0, 1]
+    assert "two columns" in folder.json("query", "cancelled", "--by", "cancelled", status=2)["error"]
+    metric = folder.retro("cancelled", "--period", marketplace.WEEK).metric
+    assert metric["current"] == frame.loc[marketplace.during(frame), "cancelled"].sum()
+
+
+def test_reserved_settings_are_told_and_never_stored(folder):
+    reserved = 'model: {base_url: "${UNSET_URL}", api_key: typed-in}\nmonitors: {m: {metric: orders}}\n'
+    folder.write(marketplace.YAML + reserved, orders=marketplace.orders(daily=50))
+    assert "`monitors` has no effect" in folder.run("check").out
+    folder.retro("orders", "--period", marketplace.WEEK)
+    written = [file for file in folder.path.rglob("*") if file.is_file() and file.name != "fupan.yaml"]
+    assert not [file for file in written if b"typed-in" in file.read_bytes()]
+
+
+def test_nan_and_a_zero_divisor_are_missing_values(folder):
+    frame = marketplace.orders(daily=100).assign(km=lambda rows: rows.index % 50)
+    frame.loc[::7, "fare"] = np.nan
+    folder.write(
+        marketplace.YAML + "  per_km: {table: orders, sql: avg(fare / km)}\n  mid: {table: orders, sql: median(fare)}\n"
+    )
+    columns = {name: pa.array(values.to_numpy(), from_pandas=False) for name, values in frame.items()}
+    pq.write_table(pa.table(columns), folder.path / "orders.parquet")
+    week = frame[marketplace.during(frame)]
+    expected = [week["fare"].sum(), (week["fare"] / week["km"].replace(0, np.nan)).mean(), week["fare"].median()]
+    report = folder.retro("gmv", "per_km", "mid", "--period", marketplace.WEEK)
+    assert [metric["current"] for metric in report["metrics"]] == pytest.approx(expected)
+
+
+def test_infinity_gives_no_figure_and_no_crash(folder):
+    frame = marketplace.orders(daily=100)
+    frame.loc[len(frame) - 1, "fare"] = np.inf
+    report = folder.write(marketplace.YAML, orders=frame).retro("gmv", "ticket", "--period", marketplace.WEEK)
+    assert [(metric["current"], metric["verdict"]) for metric in report["metrics"]] == [(None, "unclear")] * 2
+    assert ("range", "warning") in report.problems
+    assert folder.rows("gmv") == [{"gmv": None}]

@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
 from time import perf_counter
 from typing import Any
 
@@ -26,8 +27,8 @@ MOST_BYTES = 20_000_000
 @dataclass(frozen=True)
 class Platform:
     query: str
-    days: dict[date, dict[str, float]]
-    """The value, and the numerator and denominator where given, as the platform states them."""
+    days: dict[date, dict[str, Decimal]]
+    """The value, and the numerator and denominator where given, with the decimal places that the platform wrote."""
     stamps: dict[date, Value]
 
 
@@ -57,7 +58,7 @@ def read_platform(warehouse: Warehouse, measure: Measure, period: Period | None)
         if (url := _url(warehouse, measure)) and period:
             result = _ask(warehouse, measure, url, period, columns)
         else:
-            query = warehouse.engine.source(reference.source, place)
+            query = warehouse.engine.source(reference.source, place, as_written=True)
             found = _match_columns(columns, warehouse.engine.describe(query))
             select = exp.select(*(column(name).as_(role, quoted=True) for role, name in found.items()))
             result = warehouse.run(select.from_(query.subquery("platform")).order_by("1"), cited=bool(period))
@@ -114,7 +115,7 @@ def _records(text: str) -> list[dict[str, Any]]:
     """CSV, a JSON list of objects, or an envelope such as {"data": [...]} around one."""
     if not text.lstrip().startswith(("[", "{")):
         return list(csv.DictReader(io.StringIO(text)))
-    waiting = [json.loads(text)]
+    waiting = [json.loads(text, parse_float=str)]
     for node in waiting:
         if isinstance(node, list) and node and all(isinstance(entry, dict) for entry in node):
             return node
@@ -130,10 +131,12 @@ def _match_columns(columns: Mapping[str, str], present: Mapping[str, object]) ->
     return {role: known[name.casefold()] for role, name in columns.items()}
 
 
-def _number(value: Value, name: str) -> float | None:
+def _number(value: Value, name: str) -> Decimal | None:
     try:
-        return None if value is None or value in ("", *MISSING) else float(value)
-    except ValueError:
+        # A lone ".0" is how programs print a whole number, and says nothing of its rounding.
+        number = None if value is None or value in ("", *MISSING) else Decimal(str(value).removesuffix(".0"))
+        return number if number is not None and number.is_finite() else None
+    except InvalidOperation:
         raise InputError(
             f'{name} has "{value}", which is no plain number. For percent, drop the sign and set `scale: 0.01`.'
         ) from None

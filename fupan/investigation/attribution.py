@@ -15,15 +15,17 @@ from fupan.investigation.drill import Drill
 from fupan.investigation.pictures import bubbles, heat
 from fupan.investigation.reading import Reading
 from fupan.investigation.search import Lead, narrow_to_hours, search
+from fupan.segments import may_overlap
 from fupan.semantic import terms
 
 MOST_PATHS = 3
+MOSTLY = 0.8
 STANDS_OUT = 1.25
 """How much more than the whole a segment's quantile must move to be a cause."""
 
 
 def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Trend) -> Attribution:
-    leads, effects = search(comparison, reading, cells)
+    leads, effects = search(comparison, reading, cells) if trend.comparable else ([], [])
     leads = [lead for lead in leads if _holds(comparison, reading, trend, lead)]
     if trend.verdict == "moved" and not leads:
         stretch = [day for day in comparison.brief.windows.days if _covers(trend, day)]
@@ -106,7 +108,8 @@ def _measure(drill: Drill, lead: Lead, stronger: Sequence[Lead]) -> Cause:
         amplification=claims.amplification(sides.current, sides.baseline),
         strength=lead.strength,
         tested=lead.tested,
-        occasions=[occasion for occasion in brief.occasions if _explains(occasion, lead)],
+        is_campaign=_is_campaign(drill, lead),
+        occasions=[occasion for occasion in brief.occasions if _explains(drill, occasion, lead)],
     )
 
 
@@ -116,7 +119,11 @@ def _contribution(comparison: Comparison, reading: Reading, lead: Lead, stronger
     whole = None if reading.adds else comparison.brief.windows.days
     pieces: dict[tuple[int, ...], list[date]] = {}
     for day in whole or lead.days:
-        taken = (i for i, other in enumerate(stronger) if (whole or day in other.days) and lead.may_overlap(other))
+        taken = (
+            i
+            for i, other in enumerate(stronger)
+            if (whole or day in other.days) and may_overlap(lead.segment, other.segment)
+        )
         pieces.setdefault(tuple(taken), []).append(day)
     found = {}
     for takers, days in pieces.items():
@@ -128,10 +135,19 @@ def _contribution(comparison: Comparison, reading: Reading, lead: Lead, stronger
     return Claim.derive(sum(map(float, found.values())), "change", "pieces", first.unit, **found) if others else first
 
 
-def _explains(occasion: Occasion, lead: Lead) -> bool:
-    """It must cover a good part of the stretch, and be where the cause is."""
-    covered = sum(day in occasion.period for day in lead.days)
-    there = all(
-        set(map(str, lead.segment.get(name, []))) & set(map(str, values)) for name, values in occasion.scope.items()
+def _is_campaign(drill: Drill, lead: Lead) -> bool:
+    brief = drill.comparison.brief
+    lasts = len(lead.days) > len(brief.windows.days) / 2
+    return bool(
+        brief.campaign and lasts and drill.cells.lies_within(brief.scope | lead.segment, brief.campaign.treated)
     )
-    return there and covered >= len(lead.days) / 3
+
+
+def _explains(drill: Drill, occasion: Occasion, lead: Lead) -> bool:
+    """It must cover a good part of the stretch, and be where the cause is: by name, or as a region holds its city."""
+    place = drill.comparison.brief.scope | lead.segment
+    if occasion.scope.keys() <= place.keys():
+        there = may_overlap(place, occasion.scope)
+    else:
+        there = drill.cells.share_in(place, occasion.scope) >= MOSTLY
+    return there and sum(day in occasion.period for day in lead.days) >= len(lead.days) / 3

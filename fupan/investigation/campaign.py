@@ -16,6 +16,7 @@ from fupan.investigation.comparison import Comparison, Group, Series
 from fupan.investigation.cube import Cells, Cube
 from fupan.investigation.reading import Reading
 from fupan.periods import DAY, midnight
+from fupan.segments import lies_within
 from fupan.semantic import terms
 from fupan.semantic.algebra import evaluate
 from fupan.settings import Campaign, Segment
@@ -28,10 +29,10 @@ DAYS_BEFORE = 56
 
 def measure_effects(warehouse: Warehouse, brief: Brief, cube: Cube, attributions: Mapping[str, Attribution]) -> Effects:
     assert brief.campaign
-    disturbances = _disturbances(brief, attributions)
+    disturbances = _disturbances(brief, cube, attributions)
     effects = Effects(metrics={}, unmeasured={}, disturbances=disturbances)
     for name, reading in cube.readings.items():
-        comparison = Comparison(warehouse, brief, reading.measure.pools)
+        comparison = Comparison(warehouse, brief.of(name), reading.measure.pools)
         try:
             effects.metrics[name] = _effect(comparison, reading, cube.cells[name], brief.campaign, disturbances)
         except InputError as error:
@@ -39,7 +40,7 @@ def measure_effects(warehouse: Warehouse, brief: Brief, cube: Cube, attributions
     return effects
 
 
-def _disturbances(brief: Brief, attributions: Mapping[str, Attribution]) -> list[Disturbance]:
+def _disturbances(brief: Brief, cube: Cube, attributions: Mapping[str, Attribution]) -> list[Disturbance]:
     """Short, local incidents that something else explains: listed events, and causes that evidence supports."""
     assert brief.campaign
     longest = timedelta(days=MOST_DISTURBED * len(brief.windows.days))
@@ -53,19 +54,29 @@ def _disturbances(brief: Brief, attributions: Mapping[str, Attribution]) -> list
         for occasion in brief.occasions
         if occasion.scope
     ]
-    for cause in (cause for attribution in attributions.values() for cause in attribution.causes):
-        supporting = [evidence for evidence in cause.evidence if evidence.stance == "supports" and evidence.matched]
-        if supporting and not any(_same_incident(known, cause.start.date(), supporting[0].matched) for known in found):
-            because = [evidence.metric for evidence in supporting]
+    for cells, cause in ((cube.cells[name], cause) for name, each in attributions.items() for cause in each.causes):
+        if supporting := [each for each in cause.evidence if each.stance == "supports" and each.matched]:
             # The evidence says how far the incident reached: rain falls on a whole city, not on its peak hours.
-            reach = min((evidence.matched for evidence in supporting), key=len)
-            found.append(Disturbance(segment=reach, start=cause.start, end=cause.end, because=because))
-    return [each for each in found if each.end - each.start <= longest and each.segment != brief.campaign.treated]
+            reach = min((each.matched for each in supporting), key=len)
+            incident = Disturbance(
+                segment=reach, start=cause.start, end=cause.end, because=[e.metric for e in supporting]
+            )
+            known = any(
+                cells.lies_within(reach, each.segment) and each.start <= cause.start < each.end for each in found
+            )
+            if not known and (
+                any(each.precedent for each in supporting) or not _may_be(brief.campaign, incident, cells)
+            ):
+                found.append(incident)
+    return [each for each in found if each.end - each.start <= longest]
 
 
-def _same_incident(known: Disturbance, day: date, segment: Segment) -> bool:
-    within = all(set(segment.get(name, [object()])) <= set(values) for name, values in known.segment.items())
-    return within and known.start.date() <= day < known.end.date()
+def _may_be(campaign: Campaign, incident: Disturbance, cells: Cells) -> bool:
+    """Whether the incident may be the campaign itself, seen through a signal such as its spending."""
+    everywhere = cells.lies_within(campaign.treated, incident.segment)
+    return cells.lies_within(incident.segment, campaign.treated) and (
+        everywhere or incident.start.date() == campaign.period.first
+    )
 
 
 def _effect(
@@ -85,18 +96,22 @@ def _effect(
     columns = [comparison.days.index(day) for day in days]
     values = {name: each[:, columns] for name, each in series.values.items()}
     numerator, denominator = _outcome(reading, values)
-    unknown = (reading.row_counts(values).sum(axis=0) == 0) | _disturbed(series, cells, days, disturbances)
+    unknown = (reading.row_counts(values).sum(axis=0) == 0) | _disturbed(
+        series, cells, comparison.brief.scope, days, disturbances
+    )
     units = [_unit_name(group) for group in series.groups]
     frame = pd.DataFrame(
         {"unit": np.repeat(units, len(days)), "time": np.tile(pd.to_datetime(days), len(units))}
         | {"value": np.where(unknown, np.nan, numerator).ravel()}
         | ({} if denominator is None else {"weight": denominator.ravel()})
     )
-    treated = [unit for unit, group in zip(units, series.groups, strict=True) if _within(group, campaign.treated)]
+    treated = [
+        unit for unit, group in zip(units, series.groups, strict=True) if lies_within(_segment(group), campaign.treated)
+    ]
     estimate = estimate_effect(
         frame, treated, pd.Timestamp(start), value="value" if denominator is None else ("value", "weight")
     )
-    return _as_claims(estimate, reading, campaign, series, len(treated) * sum(day >= start for day in days))
+    return _as_claims(estimate, reading, comparison.brief, series, len(treated), sum(day >= start for day in days))
 
 
 def _outcome(reading: Reading, values: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
@@ -108,29 +123,30 @@ def _outcome(reading: Reading, values: dict[str, np.ndarray]) -> tuple[np.ndarra
     return (own * reading.row_counts(values), reading.row_counts(values)) if reading.measure.pools else (own, None)
 
 
-def _disturbed(series: Series, cells: Cells, days: list[date], disturbances: Sequence[Disturbance]) -> np.ndarray:
+def _disturbed(
+    series: Series, cells: Cells, scope: Segment, days: list[date], disturbances: Sequence[Disturbance]
+) -> np.ndarray:
     """Units by days. A unit is disturbed if most of it is, so that one city's rain does not blank its region."""
     hit = np.zeros((len(series.groups), len(days)), dtype=bool)
     for each in disturbances:
         during = np.array([each.start.date() <= day <= (each.end - timedelta(seconds=1)).date() for day in days])
-        inside = cells.holding(each.segment)
         for row, group in enumerate(series.groups):
-            own = cells.holding({name: [value] for name, value in group.items()})
-            known = set(each.segment) <= set(cells.frame) and own.any()
-            exact = set(each.segment) <= set(group)
-            hit[row] |= during & (_within(group, each.segment) if exact else known and inside[own].mean() >= 0.5)
+            unit = scope | _segment(group)
+            hit[row] |= during & (lies_within(unit, each.segment) or cells.share_in(unit, each.segment) >= 0.5)
     return hit
 
 
-def _within(group: Group, segment: Segment) -> bool:
-    return all(str(group[name]) in map(str, values) for name, values in segment.items())
+def _segment(group: Group) -> Segment:
+    return {name: [value] for name, value in group.items()}
 
 
 def _unit_name(group: Group) -> str:
     return " / ".join("∅" if value is None else str(value) for value in group.values())
 
 
-def _as_claims(estimate: Estimate, reading: Reading, campaign: Campaign, series: Series, unit_days: int) -> Effect:
+def _as_claims(estimate: Estimate, reading: Reading, brief: Brief, series: Series, units: int, days: int) -> Effect:
+    assert brief.campaign
+    campaign, unit_days = brief.campaign, units * days
     measure, sources = reading.measure, (Citation(query=series.query),)
 
     def claim(value: float, style: Style, method: str, **operands: float) -> Claim:
@@ -151,8 +167,10 @@ def _as_claims(estimate: Estimate, reading: Reading, campaign: Campaign, series:
     if measure.shape == "sum" and measure.adds:
         extra = claim(estimate.effect * unit_days, "change", "extra", effect=estimate.effect, unit_days=unit_days)
         wanted = estimate.high < 0 if measure.definition.better == "lower" else estimate.low > 0
-        if campaign.cost is not None and wanted and measure.name not in campaign.guardrails:
-            cost = claim(campaign.cost / abs(float(extra)), "number", "cost", cost=campaign.cost, extra=float(extra))
+        # Days so far bear their share of the cost. Nobody knows the share of a filtered part.
+        if campaign.cost is not None and wanted and measure.name not in campaign.guardrails and not brief.filtered:
+            operands = {"cost": campaign.cost, "spent": days / len(campaign.period), "extra": float(extra)}
+            cost = claim(campaign.cost * operands["spent"] / abs(float(extra)), "number", "cost", **operands)
     gaps: dict[str, list[str]] = {}
     for gap in estimate.gaps:
         gaps.setdefault(gap.rule, []).append(f"{gap.unit} {gap.time.date()}".strip())

@@ -26,21 +26,23 @@ MOST_LISTED = 12
 
 
 def check_data(warehouse: Warehouse, brief: Brief, cube: Cube) -> Checks:
-    expect, reconciliations = Expect(), {}
-    keys = list(_check_keys(warehouse, brief, expect))
-    results = [*keys, *_check_presence(warehouse, brief, cube, expect, keys)]
-    for loading in brief.loadings.values():
-        results += _check_loading(brief, loading, expect)
-    results += check_columns(warehouse, brief, list(cube.readings.values()), expect)
-    for name, reading in cube.readings.items():
-        comparison = Comparison(warehouse, brief, reading.measure.pools)
-        results += _check_sums(comparison, reading, cube.cells[name], expect)
-        with suppress(DuplicatedKey):  # It has a check of its own.
-            results += _check_formulas(Decomposer(comparison, reading, cube.cells[name]), expect)
-        if reading.measure.definition.reference:
-            check, reconciliations[name] = reconcile(warehouse, brief, reading.measure, expect)
-            results.append(check)
-    unique = {(check.kind, check.subject, check.detail): check for check in results}
+    expect, results, reconciliations = Expect(), [], {}
+    for group in brief.groups:
+        readings = {name: cube.readings[name] for name in group.metrics if name in cube.readings}
+        keys = list(_check_keys(warehouse, group, expect))
+        results += [*keys, *_check_presence(warehouse, group, cube, expect, keys)]
+        for table in dict.fromkeys(t for name in group.metrics for t in warehouse.dictionary.measure(name).tables):
+            results += _check_loading(group, group.loadings[table], expect)
+        results += check_columns(warehouse, group, list(readings.values()), expect)
+        for name, reading in readings.items():
+            comparison = Comparison(warehouse, group, reading.measure.pools)
+            results += _check_sums(comparison, reading, cube.cells[name], expect)
+            with suppress(DuplicatedKey):  # It has a check of its own.
+                results += _check_formulas(Decomposer(comparison, reading, cube.cells[name]), expect)
+            if reading.measure.definition.reference:
+                check, reconciliations[name] = reconcile(warehouse, group, reading.measure, expect)
+                results.append(check)
+    unique = {(check.kind, check.subject, check.outcome): check for check in results}
     return Checks(results=list(unique.values()), reconciliations=reconciliations)
 
 
@@ -85,6 +87,8 @@ def _check_presence(
             rows = [reading.row_counts(side)[0] for side in (reading.totals.current, reading.totals.baseline)]
             # A scope with no earlier rows, such as a city that has just opened, can still be reported.
             yield _check("has_data", name, False, "blocked")
+            if not (reading.adds or windows.earlier):
+                yield _check("has_window", name, True, "warning")
             yield from [_check("has_baseline", name, True, "warning")] if expect.between(rows[1:], lowest=1e-9) else []
         elif expect.between([in_period], lowest=1):
             yield _check("has_data", name, True, "blocked")
@@ -118,6 +122,7 @@ def _check_sums(comparison: Comparison, reading: Reading, cells: Cells, expect: 
     """The cube went through every join and dimension, and the totals through none."""
     in_period = np.isin(cells.day, comparison.timeline.period)
     parts = [name for name, part in reading.driving.items() if part.adds]
+    parts = [name for name in parts if np.isfinite(reading.totals.current[name][0])]
     added = np.array([cells.values[name][in_period].sum() for name in parts])
     totals = np.array([reading.totals.current[name][0] for name in parts])
     sizes = np.array([np.abs(cells.values[name][in_period]).sum() for name in parts])

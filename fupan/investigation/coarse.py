@@ -14,9 +14,11 @@ from fupan.semantic.compiler import Compiled
 from fupan.semantic.expressions import column
 from fupan.settings import Segment, Value
 
-MOST_KEPT, LARGEST_KEPT = 300, 2
+MOST_KEPT, MANY_VALUES = 300, 20
 GROUPS_PER_SCAN = 3000
 SEGMENT_NOISE = 0.02
+MEDIAN_ERROR = 0.6745
+"""The median size of a normal error."""
 
 
 def cells_per_day(comparison: Comparison, reading: Reading, dimensions: list[str], within: Segment) -> float:
@@ -35,10 +37,7 @@ def choose_values(
     candidates, sizes = [], {}
     for name, figures in _by_each(comparison, readings, dimensions, within):
         sizes[name] = len(figures.groups)
-        # The largest of many noisy scores is large by chance.
-        scores = np.max([_surprise(reading, figures) for reading in readings], axis=0) - sqrt(2 * log(sizes[name] + 1))
-        largest = np.argsort(-_rows(readings[0], figures), kind="stable")[:LARGEST_KEPT]
-        scores[largest] = np.maximum(scores[largest], -1)
+        scores = np.max([score for reading in readings for score in _scores(reading, figures)], axis=0).round(6)
         best = np.argsort(-scores, kind="stable")[:MOST_KEPT]
         candidates += [(scores[index], name, figures.groups[index][name]) for index in best]
 
@@ -81,21 +80,31 @@ def _on_busiest_day(
     return [each[0].as_py() for each in comparison.warehouse.run(counted).table.columns]
 
 
-def _rows(reading: Reading, figures: Figures) -> Floats:
-    return reading.row_counts(figures.current) + reading.row_counts(figures.baseline)
+def _scores(reading: Reading, figures: Figures) -> Iterator[Floats]:
+    """Reasons to keep each value, on one scale: above zero, it moved by more than the luckiest of them would."""
+    rows = reading.row_counts(figures.current) + reading.row_counts(figures.baseline)
+    for actual, expected in _expectations(reading, figures):
+        gaps, sizes = np.abs(actual - expected), np.abs(actual) + np.abs(expected)
+        errors = np.divide(2 * gaps, sizes, out=np.zeros_like(gaps), where=sizes > 0) / np.sqrt(
+            4 / rows + SEGMENT_NOISE**2
+        )
+        # Row counts say little about the noise of rows that are totals already. Many values show it themselves.
+        if len(errors) >= MANY_VALUES:
+            errors /= max(float(np.median(errors)) / MEDIAN_ERROR, 0.01)
+        yield errors - sqrt(2 * log(len(errors) + 1))
+        # The largest changes and the largest values come next, by rank.
+        for amounts in (gaps, sizes):
+            yield -np.sqrt(1 + np.argsort(np.argsort(-amounts, kind="stable")))
 
 
-def _surprise(reading: Reading, figures: Figures) -> Floats:
-    """How far each value moved apart from the rest, in volume or in rate, in rough standard errors."""
-    scores = []
+def _expectations(reading: Reading, figures: Figures) -> Iterator[tuple[Floats, Floats]]:
+    """Each value's volume and rate, beside what they would be had it moved as most values did."""
     for driver in reading.drivers:
-        after, before = (np.nan_to_num(driver.stack(side)) for side in (figures.current, figures.baseline))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            pairs = [(after[-1], before[-1])]
-            pairs += [(after[0], before[0] * after[1] / before[1])] if driver.denominator else []
-            for actual, usual in pairs:
-                known = np.isfinite(actual / usual)
-                expected = usual * (np.median((actual / usual)[known]) if known.any() else 1)
-                gap = 2 * np.abs(actual - expected) / (np.abs(actual) + np.abs(expected))
-                scores.append(np.nan_to_num(gap / np.sqrt(4 / _rows(reading, figures) + SEGMENT_NOISE**2)))
-    return np.asarray(np.max(scores, axis=0)).round(6)
+        after, before = (driver.known(side) for side in (figures.current, figures.baseline))
+        pairs = [(after[-1], before[-1])]
+        if driver.denominator:
+            rate = np.divide(before[0], before[1], out=np.zeros_like(before[0]), where=before[1] != 0)
+            pairs.append((after[0], rate * after[1]))
+        for actual, usual in pairs:
+            growth = actual[usual != 0] / usual[usual != 0]
+            yield actual, usual * (np.median(growth) if len(growth) else 1)

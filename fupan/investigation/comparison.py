@@ -251,8 +251,8 @@ class Comparison:
         windows, weights = self.brief.windows, self._weights(days)
         if not part.adds and part.kind != "quantile":
             offsets = [(day - windows.period.first).days for day in days]
-            earlier = [tuple(w.days[offset] for offset in offsets if offset < len(w)) for w in windows.earlier]
-            return {f"baseline {own[0]}": (own, 1 / len(earlier)) for own in earlier if own}
+            earlier = [tuple(window.first + DAY * offset for offset in offsets) for window in windows.earlier]
+            return {f"baseline {own[0]}": (own, 1 / len(earlier)) for own in earlier}
         classes = sorted(set(weights.values()))
         if part.kind == "quantile" or (self.pools and len(classes) == 1):
             return {"baseline": (tuple(sorted(weights)), float(classes[0]))}
@@ -306,6 +306,8 @@ def _spread(result: Result, parts: list[Part], groups: list[Group], across: str,
 
 def _baseline(part: Part, values: Floats, weights: Floats) -> Floats:
     """Along the last axis: the weighted sum of counts and sums, or else the weighted mean of what is known."""
+    if not values.shape[-1]:
+        return np.full(values.shape[:-1], np.nan)
     if part.counts:
         return np.asarray(np.where(weights > 0, values * weights, 0).sum(axis=-1))
     weights = weights * np.isfinite(values)

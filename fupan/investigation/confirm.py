@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import date
 from importlib.metadata import version
 from secrets import token_hex
 
-from fupan.brief import Brief, Loading, Request, touching
+from fupan.brief import Brief, Loading, Occasion, Request, Windows, touching
 from fupan.errors import InputError, suggest
 from fupan.investigation.loading import local_now, survey
 from fupan.investigation.occasions import find_occasions
@@ -14,7 +14,8 @@ from fupan.investigation.scope import parse_filters, resolve_segment
 from fupan.investigation.soundness import campaign_measures, require_campaign, require_event, require_metric
 from fupan.investigation.windows import Plan, settle_windows
 from fupan.periods import Period, runs
-from fupan.settings import Campaign
+from fupan.segments import may_overlap
+from fupan.settings import Campaign, Segment
 from fupan.warehouse.door import Warehouse
 
 LONGEST_PERIOD = 732
@@ -36,7 +37,7 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
     scope = resolve_segment(warehouse, measures, parse_filters(request.where))
     if campaign and request.campaign:
         campaign = require_campaign(warehouse, request.campaign, measures)
-        scope = campaign.scope | scope
+        scope = _within_campaign(scope, campaign)
     for name in settings.events:
         require_event(warehouse, name)
 
@@ -52,17 +53,22 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
         }
     )
     occasions = find_occasions(replace(warehouse.workspace, settings=frozen), {*plan.period.days, *plan.context})
-    through = _loaded_through(list(loadings.values()), plan.period)
-    windows = settle_windows(plan, through, _absent_days(list(loadings.values()), plan), occasions)
+    occasions = [occasion for occasion in occasions if may_overlap(occasion.scope, scope)]
+    windows = {each.name: _windows(plan, [loadings[table] for table in each.tables], occasions) for each in measures}
+    first = windows[measures[0].name]
     return Brief(
         run=f"{now:%Y%m%d-%H%M%S}-{token_hex(2)}",
         created_at=now.replace(tzinfo=settings.zone),
         version=version("fupan"),
         metrics=[measure.name for measure in measures],
         scope=scope,
-        windows=windows,
+        windows=first,
+        other_windows={name: own for name, own in windows.items() if own != first},
+        filtered=campaign is not None and scope != campaign.scope,
         campaign_name=request.campaign,
-        occasions=tuple(touching(occasions, [*windows.days, *windows.baseline_days])),
+        occasions=tuple(
+            touching(occasions, {day for own in windows.values() for day in (*own.days, *own.baseline_days)})
+        ),
         loadings=loadings,
         settings=frozen,
         root=warehouse.workspace.root,
@@ -83,17 +89,26 @@ def _period(request: Request, campaign: Campaign | None) -> Period:
         period = campaign.period
     else:
         raise InputError("a retrospective needs a period. Add --period 2026-03-02..2026-03-08, with your own days.")
-    if campaign and period.first not in campaign.period:
-        raise InputError(f"period {period} does not start within the campaign ({campaign.period}). Leave --period out.")
+    if campaign and period.first != campaign.period.first:
+        raise InputError(f"a campaign is reviewed from its first day. Start the period on {campaign.period.first}.")
     if len(period) > LONGEST_PERIOD:
         raise InputError(f"period {period} is longer than the limit of {LONGEST_PERIOD} days. Review it in pieces.")
     return period
 
 
-def _loaded_through(loadings: Sequence[Loading], period: Period) -> datetime:
-    """The period ends where its slowest table does. A table with nothing of it blocks its metrics instead."""
-    start, end = period.span
-    return min((loading.through for loading in loadings if loading.through > start), default=end)
+def _within_campaign(filters: Segment, campaign: Campaign) -> Segment:
+    for setting, segment in (("scope", campaign.scope), ("treated", campaign.treated)):
+        if not may_overlap(filters, segment):
+            raise InputError(f"--where leaves nothing of the campaign's `{setting}`. Widen it, or leave it out.")
+    both = {name: [v for v in values if v in campaign.scope.get(name, values)] for name, values in filters.items()}
+    return campaign.scope | both
+
+
+def _windows(plan: Plan, loadings: Sequence[Loading], occasions: Sequence[Occasion]) -> Windows:
+    """A metric's period ends where its slowest table does. A table that has nothing of it blocks the metric instead."""
+    start, end = plan.period.span
+    through = min((loading.through for loading in loadings if loading.through > start), default=end)
+    return settle_windows(plan, through, _absent_days(loadings, plan), occasions)
 
 
 def _absent_days(loadings: Sequence[Loading], plan: Plan) -> set[date]:

@@ -17,6 +17,7 @@ from fupan.errors import Refusal
 from fupan.investigation.coarse import cells_per_day, choose_values
 from fupan.investigation.comparison import Comparison
 from fupan.investigation.reading import Reading, read_metrics
+from fupan.segments import lies_within, may_overlap
 from fupan.semantic import terms
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import Part
@@ -53,7 +54,7 @@ class Cells:
         return self._refined[repr(segment)]
 
     def panel(self, reading: Reading, driver: int) -> Panel:
-        numerator, *denominator = np.nan_to_num(reading.drivers[driver].stack(self.values))
+        numerator, *denominator = reading.drivers[driver].known(self.values)
         return Panel(
             self.frame, self.cell, self.day, numerator, next(iter(denominator), None), reading.row_counts(self.values)
         )
@@ -63,6 +64,17 @@ class Cells:
         return replace(
             whole, history=whole.history[whole.days[whole.history] >= whole.days[whole.period[0]] - self.history]
         )
+
+    def lies_within(self, inner: Segment, outer: Segment) -> bool:
+        """By name, or as the data shows it: a region lies within its cities."""
+        return lies_within(inner, outer) or self.share_in(inner, outer) == 1
+
+    def share_in(self, part: Segment, whole: Segment) -> float:
+        """The share of the part's cells that lie in the whole. None of them, where the cube cannot tell."""
+        if not may_overlap(part, whole) or not whole.keys() - part.keys() <= set(self.frame):
+            return 0
+        own = self.holding(part)
+        return float(self.holding(whole)[own].mean()) if own.any() else 0
 
     def holding(self, segment: Segment) -> np.ndarray:
         """Which cells lie in the segment, as far as the cube has its dimensions."""
@@ -84,14 +96,15 @@ def fetch_cube(warehouse: Warehouse, brief: Brief) -> Cube:
     cube = Cube({}, {})
     sharing: dict[frozenset[str], list[Measure]] = {}
     for measure in map(warehouse.dictionary.measure, brief.metrics):
-        if _is_loaded(brief, measure):
+        if _is_loaded(brief.of(measure.name), measure):
             sharing.setdefault(frozenset(measure.tables), []).append(measure)
     for measures in sharing.values():
+        own = brief.of(measures[0].name)
         try:
-            readings = read_metrics(warehouse, brief, measures)
+            readings = read_metrics(warehouse, own, measures)
             readings = [reading for reading in readings if reading.row_counts(reading.totals.current)[0]]
             if readings:
-                cells = fetch_cells(Comparison(warehouse, brief, pools=False), readings, {})
+                cells = fetch_cells(Comparison(warehouse, own, pools=False), readings, {})
                 cube.readings.update({reading.measure.name: reading for reading in readings})
                 cube.cells.update({reading.measure.name: cells for reading in readings})
         except DuplicatedKey:
@@ -167,7 +180,9 @@ def _categorical(column: pa.ChunkedArray, kept: list[Value] | None) -> pd.Catego
     found = [*map(plain, encoded.dictionary.to_pylist()), None]
     if kept is not None:
         found = [kept[place - 1] if isinstance(place, int) else OTHERS for place in found]
-    categories = sorted({value for value in found if value is not None}, key=lambda value: (value == OTHERS, value))
+    categories = sorted(
+        {value for value in found if value is not None}, key=lambda value: (isinstance(value, str), value)
+    )
     position: dict[Value, int] = {value: index for index, value in enumerate(categories)}
     recode = np.array([position.get(value, -1) for value in found])
     codes = recode[encoded.indices.cast(pa.int64()).fill_null(len(found) - 1).to_numpy()]

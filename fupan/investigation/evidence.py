@@ -1,6 +1,6 @@
 """Step 6: each cause against the metric's `evidence`, in the same segment and stretch of time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
@@ -52,7 +52,7 @@ def _validate(comparison: Comparison, reading: Reading, cells: Cells, cause: Cau
         assert outcome
         matched = _matched(comparison, measure, cells, cause.segment)
         try:
-            signal = _signal(comparison, measure, matched, hours)
+            signal = _signal(_in_scope(comparison, measure, cells), measure, matched, hours)
         except DuplicatedKey:
             continue  # The data check names the key.
         # Calm elsewhere counts against a signal only if both have the same elsewhere.
@@ -85,18 +85,27 @@ def _matched(comparison: Comparison, measure: Measure, cells: Cells, segment: Se
     return matched
 
 
+def _in_scope(comparison: Comparison, measure: Measure, cells: Cells) -> Comparison:
+    """The scope in the signal's own dimensions: for a region, the cities that the metric has in it."""
+    brief, shared = comparison.brief, comparison.warehouse.dictionary.dimensions(measure)
+    scope = {name: values for name, values in brief.scope.items() if name in shared}
+    for name in shared if len(scope) < len(brief.scope) else ():
+        if name in cells.dimensions and name not in scope:
+            parts = [row_count(table) for table in cells.readings[0].measure.tables]
+            seen = comparison.figures(parts, by={name: terms.dimension(name)}, cited=False).groups
+            scope[name] = [group[name] for group in seen]
+    return replace(comparison, brief=brief.model_copy(update={"scope": scope}))
+
+
 def _signal(
     comparison: Comparison, measure: Measure, segment: Segment, hours: range, known: Series | None = None
 ) -> Signal:
-    dictionary, brief = comparison.warehouse.dictionary, comparison.brief
-    scope = {name: values for name, values in brief.scope.items() if name in dictionary.dimensions(measure)}
-    scoped = Comparison(comparison.warehouse, brief.model_copy(update={"scope": scope}), comparison.pools)
     rows = [row_count(table) for table in measure.tables]
     sides = [{"_inside": True}, {"_inside": False}] if segment else [{}]
 
     def fetch(where: list[terms.Term]) -> Series:
         by = {"_inside": terms.inside(segment)} if segment else {}
-        return scoped.series([*measure.parts.values(), *rows], by=by, where=where).filled(
+        return comparison.series([*measure.parts.values(), *rows], by=by, where=where).filled(
             [dict(side) for side in sides]
         )
 

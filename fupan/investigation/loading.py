@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from fupan.brief import Loading
 from fupan.errors import InputError
-from fupan.periods import DAY, Period, midnight, runs
+from fupan.periods import DAY, WEEK, Period, midnight, runs
 from fupan.semantic import terms
 from fupan.semantic.compiler import Selection
 from fupan.semantic.expressions import parse_scalar
@@ -63,25 +63,33 @@ class Census:
         return typical >= BUSY_DAY or (len(usual) >= 3 and usual.count(int(typical)) >= 0.85 * len(usual))
 
 
-def find_extent(warehouse: Warehouse, name: str) -> Extent:
+def find_extent(warehouse: Warehouse, name: str, before: datetime | None = None) -> Extent:
     table = warehouse.table(name)
     ends = [exp.Min(this=table.time), exp.Max(this=table.time)]
     first, last = (exp.AtTimeZone(this=end, zone=table.zone) if table.zoned else end for end in ends)
     untimed = exp.Count(this=exp.Star()) - exp.Count(this=table.time)
     columns = {"first": exp.cast(first, "timestamp"), "last": exp.cast(last, "timestamp"), "untimed": untimed}
-    [row] = warehouse.run(table.select(*(value.as_(name) for name, value in columns.items()))).table.to_pylist()
+    query = table.select(*(value.as_(name) for name, value in columns.items()))
+    [row] = warehouse.run(query.where(table.time < table.moment(before)) if before else query).table.to_pylist()
     return Extent(**row)
 
 
 def survey(warehouse: Warehouse, table: str, period: Period, context: Collection[date], now: datetime) -> Loading:
     """`context` holds the earlier days that tell what is usual, and `now` is on the workspace's wall clock."""
-    extent, days = find_extent(warehouse, table), sorted({*period.days, *context})
+    # A stray row dated far ahead must not make the table look loaded.
+    extent, days = find_extent(warehouse, table, period.span[1] + WEEK), sorted({*period.days, *context})
     census = Census(warehouse, table, days, extent)
+    # Data that runs ahead of the clock in earnest is a plan or a simulation, and the clock says nothing about it.
+    if any(census.rows(day) > median(census.usual(day) or [0]) / 2 for day in period.days if day > now.date()):
+        now = datetime.max
+    elif extent.last and extent.last > now + CLOCK_SKEW:
+        extent = find_extent(warehouse, table, now + CLOCK_SKEW)
     hourly = any(len(hours) > 1 for hours in census.hours.values())
-    through = min(
-        declared_through(warehouse, table, extent.last) or _inferred(warehouse, table, period, census, extent, now),
-        period.span[1],
-    )
+    if (through := declared_through(warehouse, table, extent.last)) is None:
+        through, now = _inferred(period, census, extent), now - warehouse.dictionary.tables[table].lateness
+    elif not hourly and through.time() > time() and census.rows(through.date()):
+        through = midnight(through.date() + DAY)  # A table of days has all of a day, or none of it.
+    through = min(through, now, period.span[1])
     first_day = extent.first.date() if extent.first else None
     if extent.first and first_day in days and census.busy(extent.first.date(), range(extent.first.hour)):
         first_day = extent.first.date() + DAY  # An export that starts at noon has half of its first day.
@@ -100,13 +108,9 @@ def local_now(warehouse: Warehouse) -> datetime:
     return datetime.now(warehouse.workspace.settings.zone).replace(tzinfo=None, microsecond=0)
 
 
-def _inferred(
-    warehouse: Warehouse, table: str, period: Period, census: Census, extent: Extent, now: datetime
-) -> datetime:
+def _inferred(period: Period, census: Census, extent: Extent) -> datetime:
     """Without a watermark, data is stale only where buckets that are normally busy are empty."""
-    last = extent.last or NEVER
-    # Data that runs ahead of the clock is a plan or a simulation, and the clock says nothing about it.
-    bounds = [now - warehouse.dictionary.tables[table].lateness if last <= now + CLOCK_SKEW else datetime.max]
+    last, bounds = extent.last or NEVER, [datetime.max]
     if any(census.busy(day) for day in period.days if day > last.date()):
         bounds.append(midnight(last.date() + DAY))
     if last.date() in period:

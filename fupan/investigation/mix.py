@@ -43,7 +43,7 @@ def split_by_mix(comparison: Comparison, reading: Reading, cells: Cells, ratio: 
         before, after = (
             np.array([evaluate(tree, side) for tree in trees]) for side in (figures.baseline, figures.current)
         )
-        if before[1].sum() and after[1].sum():
+        if before[1].sum() and after[1].sum() and np.isfinite([before, after]).all():
             found.append(
                 Mix(name, split_ratio(before, after), tuple(Citation(query=query) for query in figures.queries))
             )

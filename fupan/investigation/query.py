@@ -50,8 +50,9 @@ def answer_query(
         require_computable(warehouse, measure)
         for name in by:
             require_dimension(warehouse, measure, name)
-    if grain and "time" in by:
-        raise InputError('--grain adds a column "time", and so does --by time. Drop one, or rename the dimension.')
+    columns = [name.casefold() for name in (*keys, *dict.fromkeys(by), *(measure.name for measure in measures))]
+    if twice := [name for name in columns if columns.count(name) > 1]:
+        raise InputError(f'the result would have two columns called "{twice[0]}". Rename the metric or the dimension.')
     keys |= {name: terms.dimension(name) for name in by}
     scope = resolve_segment(warehouse, measures, parse_filters(where))
 
@@ -84,8 +85,8 @@ def answer_query(
 
 
 def _value(measure: Measure, value: Any, start: datetime, incomplete: Mapping[str, datetime]) -> Value:
-    """A table that has not loaded yet adds an unknown, not a zero."""
-    if any(incomplete[table] <= start for table in measure.tables if table in incomplete):
+    """A table that has not loaded yet adds an unknown, not a zero. Infinity, which comes as text, is one too."""
+    if any(incomplete[table] <= start for table in measure.tables if table in incomplete) or isinstance(value, str):
         return None
     return steadied(value) if measure.shape == "sum" and isinstance(value, float) else value
 
@@ -108,16 +109,13 @@ def _whole_extent(warehouse: Warehouse, tables: list[str]) -> Period | None:
 
 def _incomplete(warehouse: Warehouse, tables: list[str], period: Period) -> dict[str, datetime]:
     # Only the end matters, so only the last weeks are read.
-    tail = Period(max(period.first, period.last - 8 * WEEK), period.last)
+    tail = Period(max(period.first, period.last - 4 * WEEK), period.last)
     context = Period(tail.first - 4 * WEEK, tail.first).days
     now, zone = local_now(warehouse), warehouse.workspace.settings.zone
     found: dict[str, datetime] = {}
     for table in tables:
-        settings = warehouse.dictionary.tables[table]
-        last = find_extent(warehouse, table).last
-        if settings.loaded_through or settings.delay or not last or last < period.span[1]:
-            through = survey(warehouse, table, tail, context, now).through
-            found |= {table: through.replace(tzinfo=zone)} if through < period.span[1] else {}
+        through = survey(warehouse, table, tail, context, now).through
+        found |= {table: through.replace(tzinfo=zone)} if through < period.span[1] else {}
     return found
 
 

@@ -35,6 +35,10 @@ class Driver:
         """The numerator, above the denominator if there is one."""
         return np.array([evaluate(tree, values) for tree in (self.numerator, self.denominator) if tree])
 
+    def known(self, values: Mapping[str, Floats]) -> Floats:
+        """`stack` for the numerics, which take only finite numbers. No figure that is shown comes from it."""
+        return np.nan_to_num(self.stack(values), posinf=0, neginf=0)
+
     def contributions(self, figures: Figures, totals: Figures) -> Floats:
         before, after, whole_before, whole_after = map(
             self.stack, (figures.baseline, figures.current, totals.baseline, totals.current)

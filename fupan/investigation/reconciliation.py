@@ -78,7 +78,7 @@ def _compare(
     pairs: list[dict[str, Any]] = []
     gaps, allowed = [], []
     for part, side in sides.items():
-        stated = {day: platform.days[day][part] for day in days if part in platform.days[day]}
+        stated = {day: float(platform.days[day][part]) for day in days if part in platform.days[day]}
         scale = reference.scale if part == "value" else 1
         step = (reference.rounding if part == "value" else None) or _last_place(
             [f[part] for f in platform.days.values() if part in f]
@@ -113,6 +113,7 @@ def _compare(
     return sorted(found, key=lambda each: each.day)
 
 
-def _last_place(figures: list[float]) -> float:
-    """The finest decimal place that any figure uses. Whole numbers are taken as exact to the unit."""
-    return 10.0 ** min([0, *(int(Decimal(repr(figure)).normalize().as_tuple().exponent) for figure in figures)])
+def _last_place(figures: list[Decimal]) -> float:
+    """The finest decimal place that any figure is written to. A platform that says only 0 is not rounding."""
+    place = 10.0 ** min([0, *(int(figure.as_tuple().exponent) for figure in figures)])
+    return place if any(figures) or place < 1 else 0

@@ -34,9 +34,6 @@ class Lead:
     def where(self) -> list[terms.Term]:
         return [terms.inside(self.segment), *([terms.within_hours(self.hours)] if self.hours else [])]
 
-    def may_overlap(self, other: "Lead") -> bool:
-        return all(set(values) & set(other.segment.get(name, values)) for name, values in self.segment.items())
-
 
 def search(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list[Lead], list[str]]:
     """The leads, and the dimensions that are an effect of the outcome."""

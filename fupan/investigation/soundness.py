@@ -1,9 +1,10 @@
 """Whether a table, a metric or a campaign in the YAML fits the data. Each failure names its line."""
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
 from fupan.checks.reference import require_reference
-from fupan.errors import suggest
+from fupan.errors import InputError, suggest
 from fupan.investigation.scope import resolve_segment
 from fupan.semantic.algebra import MOST_FACTORS
 from fupan.semantic.dictionary import Measure
@@ -31,7 +32,8 @@ def require_table(warehouse: Warehouse, name: str) -> None:
         if len(ways) == 1:
             with dictionary.blaming(("tables", ways[0].table, "dimensions"), f"dimension {dimension}"):
                 for value in (table.dimension(dimension), *table.coordinates(dimension)):
-                    type_of(warehouse, table, value)
+                    if re.search(r"\[|STRUCT|MAP", kind := type_of(warehouse, table, value)):
+                        raise InputError(f"it is {kind}, and must be one value a row. Pick one, or add ::varchar.")
 
 
 def require_metric(warehouse: Warehouse, name: str) -> list[str]:

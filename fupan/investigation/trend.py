@@ -20,6 +20,7 @@ from fupan.semantic.parts import leaf
 from fupan.settings import Metric
 
 FULL_COVERAGE = 0.995
+FORTNIGHT, HANDFUL = 14, 5
 # How many standard deviations of the few earlier windows put a figure outside them, and far outside them.
 APART, FAR_APART = 3, 8
 
@@ -43,6 +44,9 @@ def find_trend(comparison: Comparison, reading: Reading) -> Trend:
 
     if judgement.masked and not reading.adds:
         verdict = "unclear"  # Its baseline cannot be taken again without the incidents.
+
+    if sparse := _is_sparse(comparison, reading):
+        verdict = "unclear"
 
     start = end = None
     if verdict == "moved" and judgement.first is not None and judgement.last is not None:
@@ -73,12 +77,20 @@ def find_trend(comparison: Comparison, reading: Reading) -> Trend:
         },
         coverage=_coverage(comparison, reading),
         alternative=alternative,
+        sparse=sparse,
     )
+
+
+def _is_sparse(comparison: Comparison, reading: Reading) -> bool:
+    """A handful of rows, in a table that has none on most days. One row a day would be a table of totals."""
+    rows, history = reading.row_counts(reading.daily.values)[0], comparison.timeline.history
+    compared = reading.row_counts(reading.totals.current)[0] + reading.row_counts(reading.totals.baseline)[0]
+    return bool(len(history) >= FORTNIGHT and np.count_nonzero(rows[history]) < len(history) / 2 and compared < HANDFUL)
 
 
 def _driven(reading: Reading) -> Daily:
     values = {name: each[0] for name, each in reading.daily.values.items()}
-    numerator, *denominator = np.nan_to_num(reading.drivers[0].stack(values))
+    numerator, *denominator = reading.drivers[0].known(values)
     return Daily(numerator, next(iter(denominator), None), reading.row_counts(values))
 
 
@@ -107,7 +119,7 @@ def _margin(reading: Reading, judgement: Judgement, baseline: float, daily_basel
         return judgement.margin * abs(reading.drivers[0].slope) or np.nan
     if _is_daily_sum(measure) or not daily_baseline:
         return judgement.margin
-    spread = APART * _spread(reading) if measure.shape == "extreme" else 0
+    spread = 0 if reading.adds else APART * _spread(reading)
     return float(np.fmax(judgement.margin * abs(baseline / daily_baseline), spread))
 
 
@@ -130,7 +142,9 @@ def _verdict(reading: Reading, daily: Verdict, change: float, daily_change: floa
     if daily == "moved":
         return "moved" if change * daily_change > 0 else "unclear"
     # As many drivers each day, but fewer over the week: only the windows show that.
-    return "moved" if abs(change) > margin and abs(change) > FAR_APART * _spread(reading) else daily
+    if not abs(change) > margin or reading.adds:
+        return daily
+    return "moved" if abs(change) > FAR_APART * _spread(reading) else "unclear"
 
 
 def _points(comparison: Comparison, reading: Reading, band: Judgement) -> list[Point]:

@@ -1,7 +1,7 @@
 """Which days are compared with which."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from math import ceil
@@ -106,19 +106,22 @@ def _match_days(plan: Plan, unfit: Collection[date], history: Sequence[date]) ->
 def _earlier_windows(
     plan: Plan, reviewed: Period, unfit: Collection[date], absent: Collection[date]
 ) -> tuple[Period, ...]:
-    if plan.kind == "weekdays":
-        step = WEEK * ceil(len(reviewed) / 7)
-        windows = [reviewed.earlier(step * back) for back in range(1, max(1, BASELINE_DAYS // step.days) + 1)]
-    else:
-        starts = plan.baseline.days[:: len(plan.period)]
-        windows = [Period(start, start + DAY * (len(reviewed) - 1)) for start in starts]
-        windows = [window for window in windows if window.last in plan.baseline] or [plan.baseline]
+    """Whole windows as long as the period, or none: a shorter one would always hold fewer distinct things."""
 
-    def free_of(days: Collection[date]) -> list[Period]:
+    def free_of(days: Collection[date], windows: Iterable[Period]) -> list[Period]:
         return [window for window in windows if not any(day in days for day in window.days)]
 
-    fullest = min(windows, key=lambda window: sum(day in absent for day in window.days))
-    return tuple(free_of(unfit) or free_of(absent) or [fullest])
+    if plan.kind != "weekdays":
+        starts = plan.baseline.days[:: len(plan.period)]
+        windows = [Period(start, start + DAY * (len(reviewed) - 1)) for start in starts]
+        return tuple(free_of(absent, (window for window in windows if window.last in plan.baseline)))
+    weeks = ceil(len(reviewed) / 7)
+    usual = [reviewed.earlier(WEEK * weeks * back) for back in range(1, max(1, BASELINE_DAYS // 7 // weeks) + 1)]
+    further = [reviewed.earlier(WEEK * back) for back in range(weeks, len(plan.history) // 7 + 1)]
+    adjacent = [_before(reviewed, len(reviewed))]
+    return tuple(
+        free_of(unfit, usual) or free_of(unfit, further)[:1] or free_of(absent, usual) or free_of(absent, adjacent)
+    )
 
 
 def _before(period: Period, days: int) -> Period:

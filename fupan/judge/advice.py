@@ -18,7 +18,7 @@ def advise(findings: Findings) -> list[Advice]:
     for metric, attribution in (findings.attributions or {}).items():
         for index, cause in enumerate(attribution.causes[:MOST_CAUSES]):
             # One incident in two metrics needs one piece of advice, and the campaign has had its own.
-            if cause.incident not in told and not findings.is_campaign(cause):
+            if cause.incident not in told and not cause.is_campaign:
                 told.append(cause.incident)
                 for horizon, action in _for_cause(findings, metric, cause):
                     found.append(Advice(horizon=horizon, action=action, metric=metric, cause=index))
@@ -34,7 +34,7 @@ def advise(findings: Findings) -> list[Advice]:
 
 def _for_cause(findings: Findings, metric: str, cause: Cause) -> Iterator[tuple[Literal["short", "long"], str]]:
     stances = {evidence.stance for evidence in cause.evidence}
-    ongoing = cause.end >= findings.brief.aware(findings.brief.windows.end)
+    ongoing = cause.end >= findings.brief.aware(findings.brief.of(metric).windows.end)
     if cause.kind in ("new", "gone", "mix"):
         yield "short", cause.kind
     elif findings.is_good(metric, float(cause.contribution) or float(cause.current) - float(cause.baseline)):

@@ -25,8 +25,8 @@ class Charts:
     voice: Voice
     register: Callable[[Claim], int]
 
-    def trend(self, trend: Trend) -> go.Figure:
-        points, windows = trend.points, self.voice.brief.windows
+    def trend(self, metric: str, trend: Trend) -> go.Figure:
+        points, windows = trend.points, self.voice.brief.of(metric).windows
         days, banded = [str(point.day) for point in points], [point for point in points if point.low is not None]
         in_period = [point for point in points if point.day in windows.period]
         band = go.Scatter(

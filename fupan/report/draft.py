@@ -59,6 +59,7 @@ class Metric(Frozen):
     baseline: float | None = None
     change: float | None = None
     verdict: Verdict = "unclear"
+    partial: bool = False
     shape: str | None = None
     start: datetime | None = None
     end: datetime | None = None
@@ -83,6 +84,7 @@ class Draft(Frozen):
     partial: bool
     baseline_days: list[str]
     left_out: list[str]
+    """Like `baseline_days`, for the first metric. The report has those of any that differ."""
     metrics: list[Metric]
     problems: list[Problem]
     """The data checks that did not pass."""
@@ -100,6 +102,7 @@ def summarise_metric(findings: Findings, name: str) -> Metric:
         baseline=trend.baseline.value,
         change=trend.change.value,
         verdict=trend.verdict,
+        partial=findings.brief.of(name).windows.partial,
         shape=trend.shape,
         start=trend.start,
         end=trend.end,

@@ -16,6 +16,7 @@ from fupan.claims import Cited, Claim
 from fupan.findings import Check, Findings
 from fupan.report.charts import Charts
 from fupan.report.voice import Voice
+from fupan.warehouse.sources import PARQUET
 from fupan.wording import phrases, printable, template_text
 
 Format = Literal["html", "markdown", "text"]
@@ -118,9 +119,14 @@ def _setup(findings: Findings) -> str:
     settings = findings.brief.settings
     lines = [f"SET TimeZone = {exp.convert(settings.timezone).sql()};"]
     for name, table in sorted(settings.tables.items(), key=lambda entry: entry[1].source.path is None):
-        rows = table.source.sql or f"FROM {exp.convert(table.source.path).sql()}"
+        rows = table.source.sql or _reader(table.source.path or "")
         lines.append(f"CREATE VIEW {exp.to_identifier(name, quoted=True).sql()} AS {rows.strip().rstrip(';')};")
     return "\n".join(lines)
+
+
+def _reader(path: str) -> str:
+    file = exp.convert(path).sql()
+    return f"FROM read_parquet({file}, can_have_nan = true)" if path.lower().endswith(PARQUET) else f"FROM {file}"
 
 
 def _tidy(text: str) -> str:

@@ -117,8 +117,11 @@ class Voice:
         first, last = self.day(period.first, form), self.day(period.last, form)
         return first if len(period) == 1 else self.say("date.range", first=first, last=last)
 
+    def periods(self, periods: Iterable[Period]) -> list[str]:
+        return list(map(self.period, periods))
+
     def days(self, days: Iterable[date]) -> str:
-        return self.listed(map(self.period, runs(days)), MOST_RUNS)
+        return self.listed(self.periods(runs(days)), MOST_RUNS)
 
     def stretch(self, start: datetime, end: datetime) -> str:
         last = (end - timedelta(seconds=1)).date()

@@ -10,10 +10,12 @@ from sqlglot import exp
 from fupan.errors import InputError, suggest
 from fupan.periods import midnight
 from fupan.semantic.dictionary import Dictionary
-from fupan.semantic.expressions import column, parse_expression
+from fupan.semantic.expressions import column, guard_divisions, parse_expression
 from fupan.semantic.joins import Route, nearest, routes
 from fupan.semantic.parts import Part
 from fupan.workspace import Place
+
+FLOATS = ("DOUBLE", "FLOAT")
 
 Clock = Literal["local", "zoned", "text"]
 """How a table keeps time: on the local wall clock, as instants, or as ISO 8601 text."""
@@ -89,11 +91,16 @@ class Binding:
         return exp.cast(exp.Literal.string(local.isoformat(" ")), "timestamp")
 
     def operand(self, part: Part, tree: exp.Expr) -> exp.Expr:
-        """A part's argument or condition."""
+        """A part's argument or condition. As in pandas, NaN is a missing value, and so is a division by zero."""
+
+        def without_nan(node: exp.Expr) -> exp.Expr:
+            floats = isinstance(node, exp.Column) and self.type_of(node) in FLOATS
+            return exp.Nullif(this=node.copy(), expression=exp.Literal.string("NaN")) if floats else node
+
         with self.dictionary.blaming(
             part.place, f"{'metric' if part.place[0] == 'metrics' else 'table'} {part.place[1]}"
         ):
-            return self._qualify(tree, self.root, ())
+            return guard_divisions(self._qualify(tree, self.root, ()).transform(without_nan))
 
     def aggregate(self, part: Part) -> exp.Expr:
         argument = self.operand(part, part.argument) if part.argument else exp.Star()
@@ -113,7 +120,7 @@ class Binding:
             case "min" | "max":
                 call = (exp.Min if part.kind == "min" else exp.Max)(this=argument)
         if part.condition:
-            call = exp.Filter(this=call, expression=exp.Where(this=self.operand(part, part.condition)))
+            call = exp.Filter(this=call, expression=exp.Where(this=self.operand(part, part.condition).unnest()))
         return exp.Coalesce(this=call, expressions=[exp.Literal.number(0)]) if part.kind == "sum" else call
 
     def select(self, *columns: exp.Expr) -> exp.Select:
@@ -179,6 +186,4 @@ class Binding:
         return self.catalog.columns(table)[qualified.name]
 
     def _has_floats(self, tree: exp.Expr) -> bool:
-        return bool(tree.find(exp.Div)) or any(
-            self.type_of(c) in ("DOUBLE", "FLOAT") for c in tree.find_all(exp.Column)
-        )
+        return bool(tree.find(exp.Div)) or any(self.type_of(c) in FLOATS for c in tree.find_all(exp.Column))

@@ -11,7 +11,7 @@ from sqlglot import exp
 from fupan.periods import Span
 from fupan.semantic.binding import Binding, Catalog
 from fupan.semantic.dictionary import Dictionary, Measure
-from fupan.semantic.expressions import column
+from fupan.semantic.expressions import column, guard_divisions
 from fupan.semantic.parts import Part
 from fupan.semantic.terms import Term, during
 
@@ -54,7 +54,7 @@ def compile_metrics(parts: Compiled, measures: Sequence[Measure], keys: Sequence
     if tree.named_selects != [*keys, *(measure.name for measure in measures)] or any(
         not isinstance(measure.tree, exp.Column) for measure in measures
     ):
-        values = [_named(_guard_divisions(measure.tree.copy()), measure.name) for measure in measures]
+        values = [_named(guard_divisions(measure.tree.copy()), measure.name) for measure in measures]
         tree = exp.select(*map(column, keys), *values).from_(tree.subquery("parts"))
     return Compiled(in_order(tree, len(keys)), parts.joined)
 
@@ -109,13 +109,6 @@ def _stack(selects: list[exp.Select], parts: list[Part], keys: list[str]) -> exp
 
     stacked = exp.union(*padded, distinct=False, copy=False).subquery("tables", copy=False)
     return _grouped(exp.select(*map(column, keys), *map(merged, parts)).from_(stacked, copy=False), len(keys))
-
-
-def _guard_divisions(tree: exp.Expr) -> exp.Expr:
-    """DuckDB divides by zero into infinity; a rate of nothing is undefined."""
-    for division in list(tree.find_all(exp.Div)):
-        division.set("expression", exp.Nullif(this=division.right.unnest(), expression=exp.Literal.number(0)))
-    return tree
 
 
 def _grouped(select: exp.Select, keys: int) -> exp.Select:

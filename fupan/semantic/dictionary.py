@@ -65,6 +65,7 @@ class Dictionary:
         self.workspace = workspace
         self.tables = workspace.settings.tables
         self.metrics = workspace.settings.metrics
+        self._key_names = {"time", *(name.casefold() for table in self.tables.values() for name in table.dimensions)}
         self._measures: dict[str, Measure] = {}
         self._dimensions: dict[str, dict[str, list[Route]]] = {}
         for name in self.tables:
@@ -199,7 +200,9 @@ class Dictionary:
                 if metric.table is None:
                     raise InputError(f"`{node.sql(DIALECT)}` needs rows. Add `table:`. {suggest('', self.tables)}")
                 split = split_aggregate(node, Part(name, metric.table, "count", place=place))
-                first, *rest = (adopt(part, node.parent is None and len(split) == 1) for part in split)
+                # A lone aggregate takes the metric's name, unless a column of keys may have it.
+                alone = node.parent is None and len(split) == 1 and name.casefold() not in self._key_names
+                first, *rest = (adopt(part, alone) for part in split)
                 return exp.paren(exp.Div(this=first, expression=rest[0])) if rest else first
             if isinstance(node, exp.Column):
                 if metric.table and node.name not in self.metrics:

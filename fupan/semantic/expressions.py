@@ -39,6 +39,13 @@ def column(name: str, table: str | None = None) -> exp.Column:
     return exp.column(name, table, quoted=True)
 
 
+def guard_divisions(tree: exp.Expr) -> exp.Expr:
+    """DuckDB divides by zero into infinity; a rate of nothing is undefined."""
+    for division in list(tree.find_all(exp.Div)):
+        division.set("expression", exp.Nullif(this=division.right.unnest(), expression=exp.Literal.number(0)))
+    return tree
+
+
 def _parse(sql: str) -> exp.Expr:
     if len(sql) > LONGEST:
         raise InputError(f"the SQL is longer than the limit of {LONGEST:,} characters. Split it into several metrics.")

@@ -37,10 +37,10 @@ MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", r"\
 """Missing values in a column of numbers or times. In a column of text they are text."""
 
 
-def as_parquet(files: Sequence[Path], encoding: str, cache: Path, settings: dict[str, str]) -> Path:
+def as_parquet(files: Sequence[Path], encoding: str, cache: Path, settings: dict[str, str], *, typed: bool) -> Path:
     """The files' rows, converted again only when they have changed."""
     stamps = [(file.stat().st_size, file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files]
-    source = _digest(files, encoding)
+    source = _digest(files, encoding, typed)
     target = cache / f"{source}-{_digest(stamps, settings['TimeZone'], RULES_VERSION)}.parquet"
     if not target.exists():
         cache.mkdir(parents=True, exist_ok=True)
@@ -48,10 +48,10 @@ def as_parquet(files: Sequence[Path], encoding: str, cache: Path, settings: dict
             for name, value in settings.items():
                 engine.execute(f"SET {name} = ?", [value])
             readable = [_in_utf8(file, encoding, Path(scratch, f"{index}.csv")) for index, file in enumerate(files)]
-            _convert(engine, readable, Path(scratch, "typed.parquet"))
+            _convert(engine, readable, Path(scratch, "rows.parquet"), typed)
             for outdated in set(cache.glob(f"{source}-*")) - {target}:
                 outdated.unlink(missing_ok=True)
-            Path(scratch, "typed.parquet").replace(target)
+            Path(scratch, "rows.parquet").replace(target)
     return target
 
 
@@ -74,7 +74,7 @@ def _in_utf8(file: Path, encoding: str, copy: Path) -> str:
     return str(copy)
 
 
-def _convert(engine: duckdb.DuckDBPyConnection, files: list[str], target: Path) -> None:
+def _convert(engine: duckdb.DuckDBPyConnection, files: list[str], target: Path, typed: bool) -> None:
     # Left to the sniffer, an apostrophe can become the quote, and a row that starts with # a comment.
     options = """header = true, all_varchar = true, quote = '"', escape = '"', comment = ''"""
     reader = f"read_csv({exp.convert(files).sql('duckdb')}, {options}, union_by_name = true)"
@@ -87,8 +87,8 @@ def _convert(engine: duckdb.DuckDBPyConnection, files: list[str], target: Path) 
     filled = f"coalesce({', '.join(names)}) IS NOT NULL"
     engine.execute(f"CREATE TABLE cells AS FROM (SELECT {trimmed} FROM {reader}) WHERE {filled}")
     [(delimiter,)] = engine.execute(f"SELECT Delimiter FROM sniff_csv(?, {options})", files[:1]).fetchall()
-    typed = ", ".join(f"{_typed(engine, name, delimiter)} AS {name}" for name in names)
-    engine.sql(f"SELECT {typed} FROM cells").to_parquet(str(target))
+    columns = ", ".join(f"{_typed(engine, name, delimiter) if typed else name} AS {name}" for name in names)
+    engine.sql(f"SELECT {columns} FROM cells").to_parquet(str(target))
 
 
 def _typed(engine: duckdb.DuckDBPyConnection, name: str, delimiter: str) -> str:

@@ -86,7 +86,7 @@ class Warehouse:
         if isinstance(query, Compiled):
             self.require_unique(query.joined)
             query = query.tree
-        sql = query.sql(DIALECT, pretty=True, max_text_width=100, comments=False)
+        sql = query.sql(DIALECT, pretty=True, comments=False)
         if sql in self._cited:
             return self._cited[sql]
         most, started = most or self.limits.cells, perf_counter()
@@ -147,7 +147,7 @@ def plain(value: Any) -> Value:
     if isinstance(value, Decimal):
         return int(value) if value.as_tuple().exponent == 0 else float(value)
     if isinstance(value, float):
-        return value if math.isfinite(value) else None
+        return value if math.isfinite(value) else str(value)
     if isinstance(value, date | datetime):
         return value.isoformat()
     return value if value is None or isinstance(value, int | str) else str(value)

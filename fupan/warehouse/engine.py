@@ -72,16 +72,20 @@ class Engine:
                 self._views[table] = self.describe(exp.select("*").from_(view))
         return self._views[table]
 
-    def source(self, source: Source, place: Place) -> exp.Query:
-        return self.opened(sources.source_query(self.workspace, source, place), source.encoding)
+    def source(self, source: Source, place: Place, *, as_written: bool = False) -> exp.Query:
+        """`as_written` leaves a CSV file's values as text."""
+        query = sources.source_query(self.workspace, source, place)
+        return self.opened(query, source.encoding, typed=not (as_written and source.path))
 
-    def opened(self, query: exp.Query, encoding: str = "utf-8") -> exp.Query:
+    def opened(self, query: exp.Query, encoding: str = "utf-8", *, typed: bool = True) -> exp.Query:
         """A user's SELECT, ready to run: the tables that it reads are open and its files are found."""
         for table in sources.table_references(self.workspace, query):
             self.columns(table)
         with self.plain_errors():
             return sources.with_files(
-                self.workspace, query, lambda files: as_parquet(files, encoding, self._cache, self._settings)
+                self.workspace,
+                query,
+                lambda files: as_parquet(files, encoding, self._cache, self._settings, typed=typed),
             )
 
     def describe(self, query: exp.Query) -> dict[str, str]:

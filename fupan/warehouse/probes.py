@@ -33,7 +33,8 @@ def clock_of(warehouse: "Warehouse", name: str) -> Clock:
         if (odd := _example(warehouse, table, text, exp.not_(exp.and_(readable, exists)))) is not None:
             raise InputError(
                 f'"{odd}" is not a time such as 2026-03-02 18:30. Remove title and total rows, or say how to read it: '
-                "`time: \"strptime(COLUMN::varchar, '%d/%m/%Y')\"`, or `to_timestamp(COLUMN)` for epoch seconds."
+                "`time: \"strptime(COLUMN::varchar, '%d/%m/%Y')\"` ('%Y%m%d' for 20260302), or `to_timestamp(COLUMN)` "
+                "for epoch seconds."
             )
     return "text"
 

@@ -65,8 +65,9 @@ def with_files(workspace: Workspace, query: exp.Query, convert: Callable[[list[P
             raise InputError(
                 f"{odd[0]} is not a Parquet file, or not one of several CSV files. Save it as one of those."
             )
-        by_name = exp.column("union_by_name").eq(len(files) > 1)
-        reader = exp.Anonymous(this="read_parquet", expressions=[exp.convert(list(map(str, files))), by_name])
+        # Writers leave NaN out of a column's statistics, and DuckDB would take those as proof that there is none.
+        options = [exp.column("union_by_name").eq(len(files) > 1), exp.column("can_have_nan").eq(True)]
+        reader = exp.Anonymous(this="read_parquet", expressions=[exp.convert(list(map(str, files))), *options])
         table.replace(exp.Table(this=reader, alias=table.args.get("alias"), joins=table.args.get("joins")))
     return query
 
