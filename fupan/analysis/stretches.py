@@ -9,17 +9,15 @@ from fupan.analysis.weekdays import divide
 
 Shape = Literal["spike", "step", "drift"]
 
-_WHOLE_PERIOD, _TO_THE_END = 0.7, 0.1
-"""Prior weights. The rest is shared by the stretches that end inside the period."""
+_WHOLE_PERIOD, _ONE_DAY, _TO_THE_END, _INSIDE = 0.55, 0.2, 0.1, 0.15
+"""Prior weights, each shared evenly among the stretches of its kind."""
 
 
 def list_stretches(length: int) -> tuple[Ints, Ints, Floats]:
     """Every stretch's first day, the day after its last, and its prior weight."""
     first, stop = np.triu_indices(length + 1, 1)
-    whole, to_the_end = stop - first == length, (stop == length) & (first > 0)
-    inside = 1 - _WHOLE_PERIOD - _TO_THE_END
-    prior = np.where(to_the_end, _TO_THE_END / max(length - 1, 1), inside / max(int((stop < length).sum()), 1))
-    prior[whole] = _WHOLE_PERIOD
+    kind = np.select([stop - first == length, stop - first == 1, stop == length], [0, 1, 2], 3)
+    prior = np.array([_WHOLE_PERIOD, _ONE_DAY, _TO_THE_END, _INSIDE])[kind] / np.bincount(kind)[kind]
     return first, stop, prior / prior.sum()
 
 

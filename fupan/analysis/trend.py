@@ -14,8 +14,10 @@ from fupan.analysis.weekdays import ROUNDING, Pattern, divide, fit_pattern
 
 Verdict = Literal["moved", "steady", "unclear"]
 
-FALSE_ALARMS = 0.023
+FALSE_ALARMS = 0.025
 """The share of ordinary periods that may be called moved."""
+_LEAST_MOVE = 1.0
+"""Standard errors from the baseline, however far the usual growth was missed."""
 _BAND = 0.95
 _BLATANT = 0.3
 """With no history to go by, a change must be this share of the larger side, and beyond sampling noise."""
@@ -105,7 +107,9 @@ def _margin(change: Change, observed: float, sign: int, *, skewed: bool) -> floa
         # What cannot fall below zero strays further up than down, the more so the nearer to zero it is.
         reach *= 1 + min(reach / (6 * change.expected), 1)
     baseline_bias = observed - change.surprise
-    return max(max(reach + sign * forecast.usual, 1.5 * forecast.noise) + sign * baseline_bias, forecast.noise / 2)
+    return max(
+        max(reach + sign * forecast.usual, _LEAST_MOVE * forecast.noise) + sign * baseline_bias, forecast.noise / 2
+    )
 
 
 def _hidden_by_baseline(change: Change, observed: float) -> bool:

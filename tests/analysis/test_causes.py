@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fupan.analysis.causes import find_causes
+from fupan.analysis.causes import find_causes, find_effects
 from fupan.analysis.trend import judge_trend
 from tests.analysis.worlds import (
     World,
@@ -51,6 +51,7 @@ def test_the_storm_is_two_days_everywhere(flights, metric, extra):
     panel, timeline = flights_week(flights, date(2013, 2, 4), metric, ("origin", "carrier", "dest", *extra))
     trend, search = judge_trend(panel.daily(timeline), timeline), find_causes(panel, timeline)
     (cause,) = search.causes
+    assert find_effects(panel, timeline) == extra
     assert (trend.verdict, trend.shape, cause.segment, search.effects) == ("moved", "spike", {}, extra)
     for found in trend, cause:
         assert [date.fromordinal(day) for day in timeline.days[[found.first, found.last]]] == [
@@ -129,6 +130,33 @@ def test_planted_segment_and_days(segment, measure):
     world = World(measure=measure, volume=10_000)
     (cause,) = find_causes(world.panel(3, segment, -0.6, slice(2, 5)), WEEK).causes
     assert (cause.segment, cause.first, cause.last, cause.tested) == (segment, 30, 32, True)
+
+
+@pytest.mark.parametrize("cities", [3, 6, 20])
+@pytest.mark.parametrize(("usual", "then"), [(25, 75), (200, 59)])
+def test_ten_standard_errors_for_one_day(cities, usual, then):
+    random, named = np.random.default_rng(cities), []
+    for _ in range(20):
+        orders = random.poisson(usual * random.lognormal(0, 0.03, 35), (cities, 35))
+        orders[0, 31] = then
+        causes = summary(dense_panel({"city": range(cities)}, orders, rows=orders))
+        named.append(({"city": [0]}, "volume") in causes)
+    assert np.mean(named) >= 0.95
+
+
+def test_an_uneven_change_names_the_parent():
+    panel = scaled(WORLD.panel(0), {"city": ["city1"]}, 1.3)
+    assert summary(scaled(panel, {"city": ["city1"], "channel": ["web"]}, 1.6)) == [({"city": ["city1"]}, "volume")]
+
+
+def test_two_cities_of_three_are_not_everywhere():
+    world, segment = World(cities=3, measure="rate"), {"city": ["city0", "city1"]}
+    assert summary(world.panel(0, segment, 1.0)) == [(segment, "rate")]
+
+
+def test_freak_days_are_seldom_causes():
+    world = World(tails=3)
+    assert np.mean([any(segment for segment, _ in summary(world.panel(seed))) for seed in range(100)]) <= 0.05
 
 
 def test_size_is_not_cause():

@@ -1,6 +1,6 @@
 """Where candidate segments come from: `localize`, and a screen for those that only their own past shows up."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb, log
@@ -19,7 +19,8 @@ from fupan.analysis.weekdays import Flags, divide
 
 _DEPTH_PRIOR = (0.65, 0.25, 0.07, 0.03)
 _SCREENED_GROUPS = 400
-_SCREENED_ENTRIES = 2e7
+_PAIRED_VALUES = 5
+_SCREENED_ENTRIES = 9e7
 """Pairs of dimensions are screened if that takes no more sums than this."""
 
 
@@ -74,12 +75,24 @@ def screen(past: Past, ledger: Ledger, free: Flags) -> list[Lead]:
     """The most promising group of each grouping by one dimension, or a few where that is cheap, best first."""
     groupings: list[tuple[str, ...]] = [(name,) for name in ledger.dimensions]
     pairs = list(combinations(ledger.dimensions, 2))
-    if len(pairs) * (len(ledger.panel.cell) + 1e5) <= _SCREENED_ENTRIES:
+    if len(pairs) * (len(ledger.panel.cell) + 3e5) <= _SCREENED_ENTRIES:
         groupings += pairs
         groupings += combinations(ledger.dimensions, 3) if len(ledger.dimensions) <= 4 else []
     whole = ledger.by_day(free)
-    leads = (_best_group(past, ledger, names, free, whole) for names in groupings)
-    return sorted((lead for lead in leads if lead), key=lambda lead: -lead.score)
+    leads = (
+        lead for names in groupings if _all_needed(ledger, names) for lead in _leads(past, ledger, names, free, whole)
+    )
+    return sorted(leads, key=lambda lead: -lead.score)
+
+
+def most_moved(past: Past, ledger: Ledger, name: str, cells: Flags, free: Flags, stretch: slice) -> Segment | None:
+    """The value whose share of the given cells stands out most from the free cells over a stretch."""
+    groups = shortlist_groups(ledger, (name,), cells, stretch)
+    if not len(groups):
+        return None
+    table, (first, stop) = ledger.groups_by_day((name,), groups, cells), np.array([[stretch.start], [stretch.stop]])
+    scores = _rough_scores(past, ledger, table, ledger.by_day(free), first, stop)
+    return ledger.segment_of(int(ledger.grouping((name,)).example[groups[scores.argmax()]]), (name,))
 
 
 def shortlist_groups(ledger: Ledger, names: tuple[str, ...], cells: Flags, stretch: slice) -> Ints:
@@ -101,17 +114,38 @@ def _log_grouping_prior(ledger: Ledger, depth: int) -> float:
     return log(priors[min(depth, len(priors)) - 1] / sum(priors) / comb(len(ledger.dimensions), depth))
 
 
-def _best_group(past: Past, ledger: Ledger, names: tuple[str, ...], free: Flags, whole: Table) -> Lead | None:
+def _all_needed(ledger: Ledger, names: tuple[str, ...]) -> bool:
+    """A city and its region are the same groups as the city alone."""
+    fewer = combinations(names, len(names) - 1)
+    return len(names) == 1 or all(len(ledger.grouping(each)) < len(ledger.grouping(names)) for each in fewer)
+
+
+def _leads(past: Past, ledger: Ledger, names: tuple[str, ...], free: Flags, whole: Table) -> Iterator[Lead]:
     groups, grouping = shortlist_groups(ledger, names, free, slice(None)), ledger.grouping(names)
     if not len(groups):
-        return None
+        return
     table = ledger.groups_by_day(names, groups, free)
     first, stop, prior = list_stretches(len(past.timeline.period))
-    scores = _rough_scores(past, ledger, table, whole, first, stop) ** 2 / 2 + np.log(prior)
-    group, stretch = np.unravel_index(scores.argmax(), scores.shape)
-    score = float(scores.max()) + _log_grouping_prior(ledger, len(names)) - log(len(grouping))
-    segment = ledger.segment_of(int(grouping.example[groups[group]]), names)
-    return Lead(segment, slice(int(first[stretch]), int(stop[stretch])), score)
+
+    def score(table: Table, size: int) -> Floats:
+        searched = _log_grouping_prior(ledger, len(names)) - log(comb(len(grouping), size)) - (size > 1)
+        scores: Floats = _rough_scores(past, ledger, table, whole, first, stop) ** 2 / 2 + np.log(prior) + searched
+        return scores
+
+    def best(scores: Floats, members: Ints) -> Lead:
+        row, stretch = np.unravel_index(scores.argmax(), scores.shape)
+        cells = grouping.example[groups[members[row]]]
+        segment = {name: tuple(sorted(ledger.dimensions[name].codes[cells].tolist())) for name in names}
+        return Lead(segment, slice(int(first[stretch]), int(stop[stretch])), float(scores.max()))
+
+    singles = score(table, 1)
+    yield best(singles, np.arange(len(groups))[:, None])
+    if len(names) == 1 and len(groups) > 2:
+        # Two siblings that moved together are each a part of what the other is compared with.
+        pairs = np.array(list(combinations(np.argsort(-singles.max(axis=1), kind="stable")[:_PAIRED_VALUES], 2)))
+        together = score(Table(table.amount[pairs].sum(axis=1), table.exposure[pairs].sum(axis=1)), 2)
+        if together.max() > singles.max():
+            yield best(together, pairs)
 
 
 def _rough_scores(past: Past, ledger: Ledger, table: Table, whole: Table, first: Ints, stop: Ints) -> Floats:

@@ -23,6 +23,8 @@ Kind = Literal["rate", "mix", "volume", "new", "gone"]
 
 _MATERIAL = 0.25
 """The least share of the change for mix, or for what the segments leave unexplained, to be a cause."""
+_SECOND_STORY = 3.5
+"""Standard errors. Where segments explain the move, the other cells must do more than scrape past the margin."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def find_causes(panel: Panel, timeline: Timeline, unnamed: Mapping[str, object] 
     effects = find_outcomes(past, ledger)
     ledger.set_aside(effects)
 
-    found = _tested_causes(past, trim_whales(ledger), trend, change) if past else []
+    found = _tested_causes(past, ledger, trend, change) if past else []
     if not found and not (past and past.enough):
         whole = slice(0, len(timeline.period))
         found = [(segment, _cause(ledger, segment, whole, None)) for segment in find_blatant(ledger)]
@@ -92,7 +94,7 @@ def _count_the_rarer_outcome(ledger: Ledger) -> Ledger:
 def _tested_causes(past: Past, ledger: Ledger, trend: Trend, change: float) -> list[tuple[Segment, Cause]]:
     start = int(past.timeline.period[0])
     stretch = None if trend.first is None or trend.last is None else slice(trend.first - start, trend.last - start + 1)
-    scope = Scope(past, ledger, ledger.everywhere, steady=not stretch)
+    scope = Scope(past, trim_whales(ledger), ledger, ledger.everywhere, steady=not stretch)
     found = _mix_findings(scope, trend, change, stretch) if ledger.is_ratio else []
     found += search_segments(scope.without(*(finding.segment for finding in found)), stretch)
     return [(f.segment, _cause(ledger, f.segment, f.standing.stretch, f.standing.strength)) for f in found]
@@ -104,7 +106,8 @@ def _mix_findings(scope: Scope, trend: Trend, change: float, stretch: slice | No
     least = max(_MATERIAL * abs(change), (1 if stretch else 2) * (trend.noise or 0))
     if largest_mix(ledger) <= least:
         return []
-    found = search_segments(replace(scope, ledger=volume_ledger(ledger)), stretch)
+    volume = volume_ledger(ledger)
+    found = search_segments(replace(scope, ledger=volume, untrimmed=volume), stretch)
     return [f for f in found if abs(split_change(sides_of(ledger, ledger.cells_of(f.segment))).mix.sum()) > least]
 
 
@@ -152,6 +155,8 @@ def _broad_cause(past: Past | None, ledger: Ledger, trend: Trend, change: float,
             return None
         # The total's move needs no second proof where these cells hold most of it.
         holds_most = not trend.masked and left * change >= (1 - _MATERIAL) * change**2
+        if not holds_most and rest.strength is not None and rest.strength < _SECOND_STORY:
+            return None
         trend = trend if holds_most and rest.verdict != "moved" else rest
     if trend.first is None or trend.last is None:
         return None

@@ -7,6 +7,7 @@ towards its peers' by empirical Bayes, as limma does for genes (Smyth 2004).
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import betaln, expit
 
 from fupan.analysis.causes.segments import Ledger, Table
 from fupan.analysis.noise import Past, Peers
@@ -16,6 +17,8 @@ from fupan.analysis.weekdays import UNUSUAL, Pattern, divide, fit_pattern, run_p
 _PEERS = 30
 _MOST_FREEDOM = 300
 _TAIL_INDEX = 3.5
+_T_FREEDOM = 10
+"""Mild, because taking out weekday means and dividing by a series' own deviation hide most of a heavy tail."""
 _BEYOND_FREAK = 20
 """Standard deviations. A day this far out is an event, however heavy the tails."""
 
@@ -81,13 +84,32 @@ def find_peers(past: Past, ledger: Ledger, names: tuple[str, ...], own: int, siz
     factor = amount_per_residual(past, pattern)
     dispersions = np.sort((pattern.deviation * factor) ** 2 / sizes[groups])
     dispersion = float(dispersions[: len(groups) - len(groups) // 10].mean())
-    return PeerGroup(_pool(past, pattern, factor, sizes[groups] / size), dispersion, _freak_rate(pattern))
+    # Sampling noise has no freak days, so they are only as large as the noise that it leaves unexplained.
+    # A gap to the outside holds the outside's sampling noise too.
+    sampling = ledger.row_dispersion * float(divide(ledger.size.sum(), ledger.size.sum() - sizes[groups]).mean())
+    beyond_sampling = max(1 - sampling / dispersion, 0) if dispersion else 1
+    freak_rate = _freak_rate(past, pattern) * beyond_sampling ** (_TAIL_INDEX / 2)
+    return PeerGroup(_pool(past, pattern, factor, sizes[groups] / size), dispersion, freak_rate)
 
 
-def _freak_rate(pattern: Pattern) -> float:
-    """Days on which any peer was unusual, less one run of them, which may be an incident."""
+def _freak_rate(past: Past, pattern: Pattern) -> float:
+    """From the days on which any peer was unusual, less one run of them, which may be an incident.
+
+    Heavy tails often leave no trace in a few weeks, so the rate is never zero. Where they do, few days cannot say how
+    heavy they are, so it errs high.
+    """
     runs = len(run_peaks(pattern.unusual.sum(axis=0).astype(np.float64)))
-    return max(runs - 1, 0.1) / pattern.unusual.size
+    return (0.2 + 5 * _heavy_tails(past, pattern) * max(runs - 1, 0.5)) / pattern.unusual.size
+
+
+def _heavy_tails(past: Past, pattern: Pattern) -> float:
+    """The probability, from even odds, that the days follow a t distribution and not a normal one."""
+    squares, observed = pattern.departures[:, past.days] ** 2, pattern.scale[:, past.days] > 0
+    variance = divide(squares.sum(axis=1, keepdims=True), observed.sum(axis=1, keepdims=True))
+    squares = divide(squares, variance)[observed & (variance > 0)]
+    spread = _T_FREEDOM - 2
+    heavy = -betaln(0.5, _T_FREEDOM / 2) - (np.log(spread) + (_T_FREEDOM + 1) * np.log1p(squares / spread)) / 2
+    return float(expit((heavy + (np.log(2 * np.pi) + squares) / 2).sum()))
 
 
 def _pool(past: Past, pattern: Pattern, factor: Floats, relative_size: Floats) -> Peers | None:

@@ -1,7 +1,7 @@
 """Choose causes among the candidates, one at a time."""
 
 from fupan.analysis.causes.candidates import Lead, propose, screen
-from fupan.analysis.causes.refine import Finding, Scope, consider
+from fupan.analysis.causes.refine import Finding, Scope, consider, find_sibling
 from fupan.analysis.causes.segments import Ledger, Segment
 from fupan.analysis.causes.smooth import history_misleads
 
@@ -48,8 +48,10 @@ def _choose(scope: Scope, proposed: list[Segment], leads: list[Lead]) -> list[Fi
         for place, segment in enumerate(candidates):
             if segment in candidates[:place] or not (finding := consider(scope, segment)):
                 continue
-            found.append(finding)
-            scope = scope.without(finding.segment)
+            while finding and len(found) < MOST_CAUSES:
+                found.append(finding)
+                scope = scope.without(finding.segment)
+                finding = find_sibling(scope, finding)
             # The other leads were scored against cells that have now been explained.
             if segment not in proposed:
                 break

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from fupan.analysis.weekdays import Flags, divide
 Segment = dict[str, tuple[int, ...]]
 """For each dimension, the codes of the values in the cross product."""
 
-_SMALL_GROUPING = 2000
+_SMALL_GROUPING = 5000
 
 
 @dataclass(frozen=True)
@@ -187,9 +188,23 @@ class Ledger:
             row[groups] = np.arange(len(groups))
             return self.tabulate(np.where(True if cells is None else cells, row[grouping.group], -1), len(groups))
         if names not in self._tables:
-            self._tables[names] = self.tabulate(grouping.group, len(grouping))
+            self._tables[names] = self._roll_up(names)
         table = self._tables[names][groups]
         return table if cells is None or cells.all() else table - self.groups_by_day(names, groups, ~cells)
+
+    def _roll_up(self, names: tuple[str, ...]) -> Table:
+        """A pass over the entries takes as long for several dimensions as for one, so it serves later groupings too."""
+        finer = next((known for known in self._tables if set(names) <= set(known)), None)
+        if finer is None:
+            finer, room = names, len(self.panel.cell) / len(self.timeline.days) / 4
+            for name in sorted(self.dimensions, key=lambda name: self.dimensions[name].size):
+                if name not in finer and prod(self.dimensions[each].size - 1 for each in (*finer, name)) <= room:
+                    finer = tuple(sorted((*finer, name)))
+            self._tables[finer] = self.tabulate(self.grouping(finer).group, len(self.grouping(finer)))
+        table, days = self._tables[finer], len(self.timeline.days)
+        place = (self.grouping(names).group[self.grouping(finer).example, None] * days + np.arange(days)).ravel()
+        sums = (np.bincount(place, part.ravel()).astype(np.float64) for part in (table.amount, table.exposure))
+        return Table(*(part.reshape(-1, days) for part in sums))
 
     def tabulate(self, row: Ints, rows: int) -> Table:
         """Sum the cells into the rows they are given. A negative row leaves a cell out."""

@@ -9,6 +9,7 @@ from fupan.analysis.causes.peers import amount_per_residual, fit_relative, fit_t
 from fupan.analysis.causes.segments import Ledger, Table
 from fupan.analysis.change import daily_gaps
 from fupan.analysis.noise import Past
+from fupan.analysis.panel import Ints
 from fupan.analysis.weekdays import Flags, divide
 
 _SAMPLE = 200
@@ -23,7 +24,7 @@ def history_misleads(past: Past, ledger: Ledger, unexplained: Flags) -> bool:
 
 def _smooth(past: Past, ledger: Ledger) -> bool:
     """No noise at all, or for a rate, far less than its trials alone would cause."""
-    table = _sample_regular(past, ledger, ledger.size > 0)
+    _, table = _sample_regular(past, ledger, ledger.size > 0)
     if not len(table.amount):
         return False
     pattern = fit_table(past, table, ratio=ledger.is_ratio)
@@ -35,26 +36,35 @@ def _smooth(past: Past, ledger: Ledger) -> bool:
 
 def _noisier_than_history(past: Past, ledger: Ledger, cells: Flags) -> bool:
     sides = ledger.sides(slice(None))
-    table = _sample_regular(past, ledger, cells & sides.amount.any(axis=1) & sides.exposure.all(axis=1))
+    sample, table = _sample_regular(past, ledger, cells & sides.amount.any(axis=1) & sides.exposure.all(axis=1))
     if len(table.amount) < (8 if cells.all() else 3):
         return False
     pattern = fit_relative(past, table, ledger.by_day(cells) - table, ratio=ledger.is_ratio)
     gaps, deviations = daily_gaps(past, pattern)
     level = np.abs(fit_table(past, table, ratio=ledger.is_ratio).level[:, past.timeline.period])
-    # A cause that is still among these cells shifts all the others alike.
-    gaps = gaps - level * np.median(divide(gaps, level), axis=0)
     # Half of all ordinary gaps are within 0.75 deviations.
     slack = 1.3 + 3 / np.sqrt(len(gaps))
-    by_day = np.abs(gaps) > slack * 0.75 * deviations + pattern.rounding[:, None]
-    in_all = np.abs(gaps.sum(axis=1)) > 3.5 * np.linalg.norm(deviations, axis=1) + pattern.rounding
-    return bool(by_day.mean() > 0.5 or in_all.mean() > 0.3)
+
+    def noisy(group: Ints) -> bool:
+        """A cause that is still among these cells shifts whole groups of them alike."""
+        left = gaps.copy()
+        for members in (group == each for each in np.unique(group)):
+            left[members] -= level[members] * np.median(divide(gaps, level)[members], axis=0)
+        by_day = np.abs(left) > slack * 0.75 * deviations + pattern.rounding[:, None]
+        in_all = np.abs(left.sum(axis=1)) > 3.5 * np.linalg.norm(deviations, axis=1) + pattern.rounding
+        return bool(by_day.mean() > 0.5 or in_all.mean() > 0.3)
+
+    groups = (ledger.grouping((name,)).group[sample] for name in ledger.dimensions)
+    large = (group for group in groups if len(np.unique(group)) <= len(sample) / 4)
+    return noisy(np.zeros_like(sample)) and all(map(noisy, large))
 
 
-def _sample_regular(past: Past, ledger: Ledger, cells: Flags) -> Table:
+def _sample_regular(past: Past, ledger: Ledger, cells: Flags) -> tuple[Ints, Table]:
     """A cell that is seldom there has no noise on record. If most are like that, the sample is empty."""
     sample = np.flatnonzero(cells)[:: int(cells.sum()) // _SAMPLE + 1]
     row = np.full(len(cells), -1)
     row[sample] = np.arange(len(sample))
     table = ledger.tabulate(row, len(sample))
     regular = np.count_nonzero(table.exposure[:, past.days], axis=1) >= 0.7 * len(past.days)
-    return table[regular & (regular.sum() >= len(sample) / 4)]
+    regular &= regular.sum() >= len(sample) / 4
+    return sample[regular], table[regular]

@@ -24,6 +24,7 @@ class Shift:
 
     relative: float
     per_exposure: float
+    """For a rate of events, the change over the other outcome's rate: a high rate has little room to rise."""
 
     def __sub__(self, other: "Shift") -> "Shift":
         return Shift(self.relative - other.relative, self.per_exposure - other.per_exposure)
@@ -42,6 +43,8 @@ class Standing:
     stretch: slice
     chance: float
     """Of so large a gap to the outside when nothing happened, before any allowance for the search."""
+    freak: float
+    """The same, for one freak day being behind it. Only the search over segments counts against this."""
     strength: float
     actual: float
     expected: float
@@ -57,7 +60,9 @@ def shift_of(ledger: Ledger, change: float, expected: float, exposure: float) ->
     relative = change / abs(expected) if expected else float(np.sign(change)) * 1e9
     if not ledger.counts_events:
         return Shift(relative, change if ledger.is_ratio else relative)
-    return Shift(relative, change if ledger.is_ratio else change / exposure if exposure else relative)
+    if ledger.is_ratio:
+        return Shift(relative, change / max(1 - expected, 0.05))
+    return Shift(relative, change / exposure if exposure else relative)
 
 
 def assess(
@@ -86,9 +91,10 @@ def assess(
         moved_more = own.chance < REAL or abs(own_shift.relative) > abs(outside_shift.relative)
     actual, expected = _amounts(past, ledger, table, stretch, own, gap, outside_shift if shared else None)
     dispersion, multiple = _dispersion(past, ledger, table, relative, peers), len(past.days) / len(gap.by_day)
-    chance = max(_history_chance(gap, peers), sampling_chance(actual, expected, dispersion, multiple))
+    chance = max(gap.chance, sampling_chance(actual, expected, dispersion, multiple))
     stands_out = moved_more and own.surprise * gap.excess > 0
-    return Standing(stretch, chance, gap.strength, actual, expected, own_shift, outside_shift, stands_out)
+    freak = _freak_chance(gap, peers, len(past.timeline.period))
+    return Standing(stretch, chance, freak, gap.strength, actual, expected, own_shift, outside_shift, stands_out)
 
 
 def sampling_chance(actual: float, expected: float, dispersion: float, multiple: float) -> float:
@@ -154,8 +160,10 @@ def _amounts(
     expected = actual - gap.surprise * unit
     if actual >= 0 and own.expected >= 0:
         expected = max(expected, 0)
-    if shared and ledger.counts_events and shared.per_exposure > 0:
-        expected = min(max(expected, own.expected * unit + shared.per_exposure * exposure), max(actual, expected))
+    # A shock may strike the same share of every segment's rows. A plain count has no rows apart from itself.
+    if shared and ledger.counts_events and shared.per_exposure > 0 and (ledger.is_ratio or actual < exposure):
+        room = exposure * (1 - own.expected) if ledger.is_ratio else exposure
+        expected = min(max(expected, own.expected * unit + shared.per_exposure * room), max(actual, expected))
     if _is_thin(past, table) and not ledger.counts_events and (rows := float(ledger.total.exposure.sum())):
         # One large order is still one order.
         typical = 2 * exposure * float(np.abs(ledger.total.amount).sum()) / abs(rows)
@@ -163,11 +171,10 @@ def _amounts(
     return actual, expected
 
 
-def _history_chance(gap: Change, peers: PeerGroup) -> float:
+def _freak_chance(gap: Change, peers: PeerGroup, days: int) -> float:
     """Where segments have freak days, a change must outlast its biggest day or be too big for one."""
     day = int(np.abs(gap.by_day).argmax())
     if not gap.day_noise[day]:
-        return gap.chance
+        return 0.0
     without = gap.forecast.chance(gap.surprise - gap.by_day[day]) if len(gap.by_day) > 1 else 1.0
-    freak = len(gap.by_day) * peers.freak_chance(abs(gap.by_day[day]) / gap.day_noise[day])
-    return max(gap.chance, min(freak, 1) * without)
+    return min(days * peers.freak_chance(abs(gap.by_day[day]) / gap.day_noise[day]), 1) * without
