@@ -54,6 +54,7 @@ def investigate(brief: Brief) -> Findings:
     checks = steps.check_data(brief, cube)
     trends = steps.find_trends(brief, cube)
     factors = steps.decompose(brief, cube)
-    causes = steps.cross_validate(brief, cube, steps.drill_down(brief, cube, trends))
+    trends, causes = steps.drill_down(brief, cube, trends)
+    causes = steps.cross_validate(brief, cube, causes)
     effects = steps.measure_effects(brief, cube, causes) if brief.campaign else None
     return Findings(brief=brief, checks=checks, trends=trends, factors=factors, attributions=causes, effects=effects)

@@ -93,6 +93,8 @@ class Trend(Sides):
     coverage: dict[str, Sides] = {}
     """For each column that is averaged or ranked, the share of rows that have a value, where some lack one."""
     alternative: Alternative | None = None
+    settled_by_causes: bool = False
+    """Whether it is called moved though within the margin, because segments that clearly moved account for it."""
     sparse: bool = False
     """Whether there are too few rows to conclude anything."""
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 from prefect.artifacts import create_markdown_artifact
 
 from fupan.brief import Brief, Request
+from fupan.checks.expectations import start_loading
 from fupan.errors import FupanError
 from fupan.findings import Advice, Attribution, Checks, Effects, Factor, Findings, Trend
 from fupan.investigation import attribution, campaign, checking, confirm, cube, evidence, trend
@@ -39,6 +40,7 @@ def confirm_metrics(request: Request, workspace: Path) -> Brief:
 
 @step
 def fetch_cube(brief: Brief) -> Cube:
+    start_loading()
     with _warehouse(brief) as warehouse:
         return cube.fetch_cube(warehouse, brief)
 
@@ -51,7 +53,9 @@ def check_data(brief: Brief, data: Cube) -> Checks:
 
 @step
 def find_trends(brief: Brief, data: Cube) -> dict[str, Trend]:
-    return _per_metric(brief, data, "trends", lambda comparison, reading, _: trend.find_trend(comparison, reading))
+    return _saved(
+        brief, "trends", _per_metric(brief, data, lambda comparison, reading, _: trend.find_trend(comparison, reading))
+    )
 
 
 @step
@@ -59,15 +63,17 @@ def decompose(brief: Brief, data: Cube) -> dict[str, list[Factor]]:
     def split(comparison: Comparison, reading: Reading, cells: Cells) -> list[Factor]:
         return Decomposer(comparison, reading, cells).factors(reading.measure.name)
 
-    return _per_metric(brief, data, "factors", split)
+    return _saved(brief, "factors", _per_metric(brief, data, split))
 
 
 @step
-def drill_down(brief: Brief, data: Cube, trends: dict[str, Trend]) -> dict[str, Attribution]:
-    def attribute(comparison: Comparison, reading: Reading, cells: Cells) -> Attribution:
+def drill_down(brief: Brief, data: Cube, trends: dict[str, Trend]) -> tuple[dict[str, Trend], dict[str, Attribution]]:
+    def attribute(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[Trend, Attribution]:
         return attribution.attribute(comparison, reading, cells, trends[reading.measure.name])
 
-    return _per_metric(brief, data, "attributions", attribute)
+    found = _per_metric(brief, data, attribute)
+    settled, causes = ({name: pair[0] for name, pair in found.items()}, {name: pair[1] for name, pair in found.items()})
+    return _saved(brief, "trends", settled), _saved(brief, "attributions", causes)
 
 
 @step
@@ -75,7 +81,7 @@ def cross_validate(brief: Brief, data: Cube, found: dict[str, Attribution]) -> d
     def validate(comparison: Comparison, reading: Reading, cells: Cells) -> Attribution:
         return evidence.cross_validate(comparison, reading, cells, found[reading.measure.name])
 
-    return _per_metric(brief, data, "attributions", validate)
+    return _saved(brief, "attributions", _per_metric(brief, data, validate))
 
 
 @step
@@ -119,15 +125,12 @@ def _warehouse(brief: Brief) -> AbstractContextManager[Warehouse]:
     return open_warehouse(brief.workspace, None if brief.replay else brief.run)
 
 
-def _per_metric(
-    brief: Brief, data: Cube, section: str, work: Callable[[Comparison, Reading, Cells], T]
-) -> dict[str, T]:
+def _per_metric(brief: Brief, data: Cube, work: Callable[[Comparison, Reading, Cells], T]) -> dict[str, T]:
     with _warehouse(brief) as warehouse:
-        found = {
+        return {
             name: work(Comparison(warehouse, brief.of(name), reading.measure.pools), reading, data.cells[name])
             for name, reading in data.readings.items()
         }
-    return _saved(brief, section, found)
 
 
 def _saved(brief: Brief, name: str, section: T) -> T:

@@ -44,3 +44,11 @@ def test_a_cause_in_two_of_twenty_dimensions(folder):
     report = workspace(folder, frame, 30_000).retro("total", "--period", WEEK)
     assert [cause["segment"] for cause in report.metric["causes"]] == [{"d4": [1], "d9": [2]}]
     assert "too many combinations" in report.text()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_luckiest_of_thousands_is_no_cause(folder, seed):
+    random = np.random.default_rng(seed)
+    frame = pd.MultiIndex.from_product([DAYS, range(5000)], names=["day", "store"]).to_frame(index=False)
+    frame["x"] = random.uniform(5, 15, 5000)[frame["store"]] * random.lognormal(0, 0.2, len(frame))
+    assert workspace(folder, frame, 50_000).retro("total", "--period", WEEK).metric["causes"] == []

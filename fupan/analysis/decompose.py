@@ -8,8 +8,6 @@ import numpy as np
 
 from fupan.analysis.panel import Floats
 
-MOST_FACTORS = 16
-
 
 @dataclass(frozen=True)
 class Split:

@@ -30,6 +30,7 @@ MOVED_ERRORS = 2.5
 # One-sided 5% for a link that the user expects, 1% before telling them that it runs the other way.
 LINKED_ERRORS, OPPOSED_ERRORS = 1.645, 2.326
 SAME_SIGNAL = 0.7
+FAR_STRONGER = 3
 MOST_COUNTER_EXAMPLES = 3
 CLEAR_STRENGTH, WEAK_STRENGTH = 5.0, 3.0
 
@@ -118,7 +119,7 @@ def weigh_evidence(
             examples = find_counter_examples(outcome, signal)
             if agreement < -OPPOSED_ERRORS:
                 reason = "moved_opposite"
-            elif precedent is False:
+            elif precedent is False or too_weak(outcome, signal):
                 reason = "never_together"
             elif harmless_elsewhere(outcome, signal, outcome_outside, signal_outside):
                 reason = "moved_elsewhere"
@@ -212,6 +213,13 @@ def find_precedent(outcome: Movement, signal: Movement, agreement: float) -> boo
         return True
     # Without a proven link, the earlier occasions rule the signal out only if the metric lagged well behind it.
     return False if np.median(outcome.shares[similar] / np.minimum(signal.shares[similar], 1)) < 1 / 2 else None
+
+
+def too_weak(outcome: Movement, signal: Movement) -> bool:
+    """Whether days with several times the signal left the metric far calmer: a drizzle does not explain a flood."""
+    stronger = (signal.shares >= FAR_STRONGER) & np.isfinite(outcome.earlier)
+    # One such day may be a faulty reading.
+    return bool(stronger.sum() > 1 and outcome.shares[stronger].max() < 1 / 2)
 
 
 def find_counter_examples(outcome: Movement, signal: Movement) -> tuple[int, ...]:

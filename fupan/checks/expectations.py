@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from importlib import import_module
+from threading import Thread
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -10,11 +12,16 @@ if TYPE_CHECKING:
     from great_expectations.expectations import Expectation
 
 
+def start_loading() -> None:
+    """Import Great Expectations while the warehouse is busy. It takes two seconds, and an import waits for this one."""
+    Thread(target=import_module, args=["great_expectations"]).start()
+
+
 class Expect:
     """Each method gives the positions that fail. A context mixes up frames between threads, so make one per use."""
 
     def __init__(self) -> None:
-        # This takes two seconds, which a request with a mistake in it should not have to wait for.
+        # Not at the top, since a request with a mistake in it should not have to wait for this.
         import great_expectations as gx
         from great_expectations.data_context.types import base
 

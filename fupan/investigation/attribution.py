@@ -6,6 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from fupan import claims
+from fupan.analysis.evidence import CLEAR_STRENGTH
 from fupan.brief import Occasion
 from fupan.claims import Claim
 from fupan.findings import Attribution, Cause, Trend
@@ -20,17 +21,20 @@ from fupan.semantic import terms
 
 MOST_PATHS = 3
 MOSTLY = 0.8
+NEAR = 0.65
 STANDS_OUT = 1.25
 """How much more than the whole a segment's quantile must move to be a cause."""
 
 
-def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Trend) -> Attribution:
+def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Trend) -> tuple[Trend, Attribution]:
+    """The causes, and the trend as they leave it."""
     leads, effects = search(comparison, reading, cells) if trend.comparable else ([], [])
     leads = [lead for lead in leads if _holds(comparison, reading, trend, lead)]
     if trend.verdict == "moved" and not leads:
         stretch = [day for day in comparison.brief.windows.days if _covers(trend, day)]
         leads = [Lead({}, tuple(stretch), "rate" if reading.measure.pools else "volume")]
     leads = [narrow_to_hours(comparison, reading, lead) for lead in leads]
+    trend = _settle(comparison, reading, trend, leads)
 
     drill = Drill(comparison, reading, cells, trend, effects)
     causes = [_measure(drill, lead, leads[:index]) for index, lead in enumerate(leads)]
@@ -46,7 +50,7 @@ def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Tre
     parts = {f"cause {rank}": cause.contribution for rank, cause in enumerate(causes, 1)}
     left = float(trend.change) - sum(claim.value or 0 for claim in parts.values())
     map_dimension, mapped = bubbles(drill, first)
-    return Attribution(
+    return trend, Attribution(
         causes=causes,
         remainder=Claim.derive(left, "change", "remainder", trend.change.unit, change=trend.change, **parts),
         days=drill.by_day(first.days if causes else ()),
@@ -58,6 +62,21 @@ def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Tre
         effects=effects,
         coarse=cells.coarse,
     )
+
+
+def _settle(comparison: Comparison, reading: Reading, trend: Trend, leads: Sequence[Lead]) -> Trend:
+    """A change just inside the margin is no accident if a segment that clearly moved accounts for it."""
+    if trend.verdict != "steady" or trend.distorted or not abs(float(trend.change)) > NEAR * float(trend.margin):
+        return trend
+    clear = [lead for lead in leads if lead.tested and lead.strength >= CLEAR_STRENGTH]
+    explained = sum(float(_contribution(comparison, reading, lead, clear[:index])) for index, lead in enumerate(clear))
+    if not explained / float(trend.change) >= NEAR:
+        return trend
+    brief = comparison.brief
+    spans = brief.windows.spans(day for lead in clear for day in lead.days)
+    shape = "step" if spans[-1][1] == brief.windows.end and len(clear[0].days) > 2 else "spike"
+    settled = {"verdict": "moved", "shape": shape, "start": brief.aware(spans[0][0]), "end": brief.aware(spans[-1][1])}
+    return trend.model_copy(update=settled | {"settled_by_causes": True})
 
 
 def _covers(trend: Trend, day: date) -> bool:

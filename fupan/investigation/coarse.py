@@ -6,7 +6,7 @@ from math import log, prod, sqrt
 import numpy as np
 from sqlglot import exp
 
-from fupan.analysis.panel import Floats
+from fupan.analysis.panel import Floats, Ints
 from fupan.investigation.comparison import Comparison, Figures
 from fupan.investigation.reading import Reading
 from fupan.semantic import terms
@@ -14,7 +14,7 @@ from fupan.semantic.compiler import Compiled
 from fupan.semantic.expressions import column
 from fupan.settings import Segment, Value
 
-MOST_KEPT, MANY_VALUES = 300, 20
+MOST_KEPT, MOST_BY_LUCK, MANY_VALUES = 300, 5, 20
 GROUPS_PER_SCAN = 3000
 SEGMENT_NOISE = 0.02
 MEDIAN_ERROR = 0.6745
@@ -32,8 +32,11 @@ def cells_per_day(comparison: Comparison, reading: Reading, dimensions: list[str
 
 def choose_values(
     comparison: Comparison, readings: Sequence[Reading], dimensions: list[str], within: Segment, room: int
-) -> dict[str, list[Value] | None]:
-    """The most telling values whose combinations fit in `room` cells. None keeps a whole dimension."""
+) -> tuple[dict[str, list[Value] | None], dict[str, int]]:
+    """The most telling values whose combinations fit in `room` cells, and how many values each dimension has.
+
+    None keeps a whole dimension.
+    """
     candidates, sizes = [], {}
     for name, figures in _by_each(comparison, readings, dimensions, within):
         sizes[name] = len(figures.groups)
@@ -47,7 +50,7 @@ def choose_values(
         if prod(min(len(values) + 1, sizes[each]) for each, values in kept.items()) > room:
             kept[name].pop()
     # One value among the others might as well keep its name.
-    return {name: values if len(values) + 1 < sizes[name] else None for name, values in kept.items() if values}
+    return {name: values if len(values) + 1 < sizes[name] else None for name, values in kept.items() if values}, sizes
 
 
 def _by_each(
@@ -91,10 +94,16 @@ def _scores(reading: Reading, figures: Figures) -> Iterator[Floats]:
         # Row counts say little about the noise of rows that are totals already. Many values show it themselves.
         if len(errors) >= MANY_VALUES:
             errors /= max(float(np.median(errors)) / MEDIAN_ERROR, 0.01)
-        yield errors - sqrt(2 * log(len(errors) + 1))
-        # The largest changes and the largest values come next, by rank.
-        for amounts in (gaps, sizes):
-            yield -np.sqrt(1 + np.argsort(np.argsort(-amounts, kind="stable")))
+        # Were many values kept for their luck, the search would take their luck for the noise. So the rest of the room
+        # goes to a few of the largest changes, and then to the largest values.
+        scores = errors - sqrt(2 * log(len(errors) + 1))
+        yield np.where((scores > 0) | (_ranks(errors) < MOST_BY_LUCK), scores, -np.inf)
+        yield np.where(_ranks(gaps) < MOST_BY_LUCK, -np.sqrt(1 + _ranks(gaps)), -np.inf)
+        yield -np.sqrt(1 + _ranks(np.abs(expected)))
+
+
+def _ranks(values: Floats) -> Ints:
+    return np.argsort(np.argsort(-values, kind="stable"))
 
 
 def _expectations(reading: Reading, figures: Figures) -> Iterator[tuple[Floats, Floats]]:

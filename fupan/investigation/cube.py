@@ -45,6 +45,8 @@ class Cells:
     """All that were asked for. A coarse cube may lack some."""
     coarse: bool
     readings: Sequence[Reading]
+    screened: dict[str, int] = field(default_factory=dict)
+    """For each dimension that kept only some values, how many they were picked from."""
     _refined: dict[str, "Cells"] = field(default_factory=dict)
 
     def within(self, comparison: Comparison, segment: Segment) -> "Cells":
@@ -135,8 +137,9 @@ def fetch_cells(comparison: Comparison, readings: Sequence[Reading], within: Seg
         if per_day * len(_days(comparison, history)) <= budget and (cells := fetch(history, dict.fromkeys(dimensions))):
             return cells
     room = budget // COARSE_SHARE // len(_days(comparison, HISTORY_LADDER[-1]))
-    if cells := fetch(HISTORY_LADDER[-1], choose_values(comparison, readings, dimensions, within, room)):
-        return cells
+    kept, sizes = choose_values(comparison, readings, dimensions, within, room)
+    if cells := fetch(HISTORY_LADDER[-1], kept):
+        return replace(cells, screened={name: sizes[name] for name, values in kept.items() if values})
     raise Refusal(f"the search needs more than {budget:,} cells. Shorten the period, or raise limits.cells.")
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
+from scipy.special import ndtri
 
 from fupan.analysis.causes import find_causes
 from fupan.investigation.comparison import Comparison
@@ -13,6 +14,7 @@ from fupan.semantic import terms
 from fupan.settings import Segment
 
 MOST_REFINED = 4
+FALSE_PICK = 0.005
 # A cause is narrowed to what holds at least this much of it.
 MOST_OF_IT = 0.8
 # A stretch of hours must also be no more than this part of the day's volume.
@@ -58,11 +60,18 @@ def _search_cells(comparison: Comparison, reading: Reading, cells: Cells) -> tup
             found = [
                 Lead(c.segment, tuple(comparison.days[c.first : c.last + 1]), c.kind, c.strength, c.tested)
                 for c in result.causes
+                if not c.tested or c.strength >= _luckiest(cells, c.segment)
             ]
         for lead in found:
             leads.setdefault(repr(lead.segment) if not lead.segment else repr((lead.segment, lead.days)), lead)
     # What is broad-based is whatever the segments leave, so it comes last.
     return sorted(leads.values(), key=lambda lead: not lead.segment), effects
+
+
+def _luckiest(cells: Cells, segment: Segment) -> float:
+    """The strength that chance may give the best of the values that the cube's were picked from."""
+    picked_from = max((cells.screened.get(name, 0) for name in segment), default=0)
+    return float(-ndtri(FALSE_PICK / picked_from)) if picked_from else 0
 
 
 def _record_holder(comparison: Comparison, reading: Reading, cells: Cells, driver: Driver) -> list[Lead]:

@@ -36,7 +36,10 @@ def _gives_outcome_away(ledger: Ledger, name: str) -> bool:
     if certain.any() and np.isclose(everything[certain].sum(), everything.sum()) and certain.sum() <= 3:
         return bool(amount[certain, 1].any())
     # Among thousands of small values some are certain by chance.
-    beyond_chance = rows[:, 1] * -np.log(rate) > np.log(len(grouping)) + 7
+    before = np.isin(ledger.panel.day, ledger.timeline.history)
+    trials, events = (grouping.sum(ledger.by_cell(part * before)) for part in (ledger.exposure, ledger.panel.numerator))
+    certain_before = np.maximum(rows[:, 1], np.where(np.isclose(trials, events), trials, 0))
+    beyond_chance = certain_before * -np.log(rate) > np.log(len(grouping)) + 7
     return rate <= 0.5 and bool(everything[certain & beyond_chance].sum() >= 0.05 * everything.sum())
 
 

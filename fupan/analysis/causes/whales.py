@@ -28,8 +28,9 @@ def trim_whales(ledger: Ledger) -> Ledger:
 
     amount, exposure = (ledger.by_cell(part * before) for part in (panel.numerator, ledger.exposure))
     overall = divide(amount.sum(), exposure.sum())
-    # A cell with enough rows of its own may simply be a dear or a cheap one.
-    usual = np.where(ledger.by_cell(panel.rows * before) >= 30, divide(amount, exposure), overall)[panel.cell]
+    # A cell with enough rows of its own, or with one on most days, may simply be a dear or a cheap one.
+    enough = np.clip(0.7 * len(ledger.timeline.history), 10, 30)
+    usual = np.where(ledger.by_cell(panel.rows * before) >= enough, divide(amount, exposure), overall)[panel.cell]
     scale = np.sqrt(panel.rows) * (np.maximum(np.abs(divide(usual, overall)), 1) if panel.numerator.min() >= 0 else 1)
     excess = divide(panel.numerator - usual * ledger.exposure, scale)
     bound, record = np.quantile(np.abs(excess[before & thin & (panel.numerator != 0)]), [_KEPT, 1])
