@@ -1,5 +1,6 @@
 """Windows and baselines, against pandas."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -222,3 +223,25 @@ def test_a_handful_of_rows_is_unclear(folder):
     frame = pd.concat([frame[frame["at"] < "2026-02-01"][::80], frame[-1:]])
     metric = folder.write(YAML, orders=frame).retro("gmv", "--period", WEEK).metric
     assert (metric["verdict"], metric["causes"]) == ("unclear", [])
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.4, "steady"), (0.85, "moved")])
+def test_a_clear_cause_settles_a_change_near_the_margin(folder, share, verdict):
+    frame = marketplace.orders(weeks=9, daily=4000)
+    swings = np.random.default_rng(1).lognormal(0, 0.08, 366)
+    frame["fare"] *= swings[frame["at"].dt.day_of_year]
+    calm = folder.write(YAML, orders=frame).retro("gmv", "--period", WEEK).of("trends")
+    frame.loc[during(frame), "fare"] *= calm["baseline"]["value"] / calm["current"]["value"]
+    planted = during(frame) & (frame["city"] == "A")
+    frame.loc[planted, "fare"] += np.sign(calm["change"]["value"]) * share * calm["margin"]["value"] / planted.sum()
+    metric = folder.write(orders=frame).retro("gmv", "--period", WEEK).metric
+    assert (metric["verdict"], [cause["segment"] for cause in metric["causes"]]) == (verdict, [{"city": ["A"]}])
+
+
+@pytest.mark.parametrize(("hours", "start", "end"), [((14, 16), "04T14", "04T17"), ((0, 23), "04T00", "05T00")])
+def test_an_incident_of_a_few_hours_is_told_as_those_hours(folder, hours, start, end):
+    frame = marketplace.orders(daily=3000)
+    hit = during(frame, "2026-03-04", "2026-03-04") & frame["at"].dt.hour.between(*hours) & (frame["city"] == "C")
+    frame.loc[hit, "cancelled"] = True
+    [cause] = folder.write(YAML, orders=frame).retro("cancel_rate", "--period", WEEK).metric["causes"]
+    assert (cause["segment"], cause["start"][8:13], cause["end"][8:13]) == ({"city": ["C"]}, start, end)

@@ -21,7 +21,9 @@ from fupan.semantic import terms
 
 MOST_PATHS = 3
 MOSTLY = 0.8
+"""How much of a cause must lie where an event was."""
 NEAR = 0.65
+"""How much of the margin a change must reach, and how much of it causes must explain, for them to settle it."""
 STANDS_OUT = 1.25
 """How much more than the whole a segment's quantile must move to be a cause."""
 
@@ -44,9 +46,8 @@ def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Tre
         for rank, (cause, lead) in enumerate(ranked)
     ]
     first = ranked[0][1] if ranked else Lead({}, comparison.brief.windows.days, "")
-    named = {name for lead in leads for name in lead.segment} | {
-        level.dimension for c in causes for level in c.path if not level.broad
-    }
+    named = [name for lead in leads for name in lead.segment]
+    named += [level.dimension or "" for cause in causes for level in cause.path if not level.broad]
     parts = {f"cause {rank}": cause.contribution for rank, cause in enumerate(causes, 1)}
     left = float(trend.change) - sum(claim.value or 0 for claim in parts.values())
     map_dimension, mapped = bubbles(drill, first)
@@ -99,10 +100,11 @@ def _holds(comparison: Comparison, reading: Reading, trend: Trend, lead: Lead) -
         float(sides.current), float(sides.baseline), rtol=1e-9 + comparison.clock_allowance(lead.days), atol=0
     ):
         return False
-    if measure.shape == "quantile":
-        own, whole = float(claims.growth(sides.current, sides.baseline)), float(trend.growth)
-        return trend.verdict != "moved" or not 0 <= own / whole <= STANDS_OUT if whole else True
-    return measure.shape != "derived" or not abs(reading.contributions(figures)[0]) < float(trend.margin) / 2
+    if measure.shape == "quantile" and trend.verdict == "moved" and trend.growth.value:
+        went_along = 0 <= float(claims.growth(sides.current, sides.baseline)) / trend.growth.value <= STANDS_OUT
+        return not went_along
+    slight = abs(reading.contributions(figures)[0]) < float(trend.margin) / 2
+    return not (measure.shape == "derived" and slight)
 
 
 def _measure(drill: Drill, lead: Lead, stronger: Sequence[Lead]) -> Cause:

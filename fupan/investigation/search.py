@@ -19,6 +19,7 @@ FALSE_PICK = 0.005
 MOST_OF_IT = 0.8
 # A stretch of hours must also be no more than this part of the day's volume.
 PART_OF_THE_DAY = 0.5
+BUNCHED = 4.5
 
 
 @dataclass(frozen=True)
@@ -128,4 +129,6 @@ def narrow_to_hours(comparison: Comparison, reading: Reading, lead: Lead) -> Lea
     gap, volume = gaps[stops] - gaps[starts], volumes[stops] - volumes[starts]
     best = np.argmax(gap * np.abs(gap) / volume)
     narrow = gap[best] >= MOST_OF_IT and volume[best] <= PART_OF_THE_DAY
+    # A weak change that lasted all day also looks bunched in some run of hours.
+    narrow &= (gap[best] - volume[best]) * lead.strength >= BUNCHED * np.sqrt(volume[best] * abs(1 - volume[best]))
     return replace(lead, hours=range(starts[best], stops[best])) if narrow else lead

@@ -35,7 +35,7 @@ def find_trend(comparison: Comparison, reading: Reading) -> Trend:
     judged = _driven(reading) if measure.shape == "quantile" else shown
     judgement = judge_trend(judged, timeline)
     band = judgement if judged is shown else judge_trend(shown, timeline)
-    before, after = reversed(compare(judged, timeline))
+    after, before = compare(judged, timeline)
     margin = _margin(reading, judgement, float(sides.baseline), before)
     verdict = _verdict(reading, judgement.verdict, float(change), after - before, margin)
     if allowance := comparison.clock_allowance(brief.windows.days) * abs(float(sides.baseline)):
