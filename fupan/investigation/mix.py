@@ -16,7 +16,7 @@ from fupan.semantic.dictionary import Measure
 
 MOST_VALUES = 200
 """Among more values than this, many are new or gone in any week."""
-MOST_TRIED, TRIED_IF_COARSE = 6, 1
+MOST_TRIED, LEAST_SHIFT = 4, 0.01
 TELLING_MIX = 0.2
 
 
@@ -61,5 +61,6 @@ def _candidates(comparison: Comparison, reading: Reading, cells: Cells, ratio: M
     for name in comparison.warehouse.dictionary.dimensions(ratio):
         if name in cells.frame and name not in effects and len(cells.frame[name].cat.categories) <= MOST_VALUES:
             shifts[name] = np.abs(np.bincount(cells.frame[name].cat.codes.to_numpy(np.intp) + 1, moved)).sum()
-    ranked = sorted(shifts, key=lambda name: -shifts[name])[: TRIED_IF_COARSE if cells.coarse else MOST_TRIED]
-    return [name for position, name in enumerate(shifts) if position == 0 or name in ranked]
+    # Where volumes hardly shifted there is no mix to find, and each try is a scan.
+    ranked = sorted((name for name in shifts if shifts[name] > LEAST_SHIFT), key=lambda name: -shifts[name])
+    return [name for position, name in enumerate(shifts) if position == 0 or name in ranked[:MOST_TRIED]]
