@@ -8,11 +8,13 @@ import sys
 import time
 from itertools import combinations
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import duckdb
 from timing import FUPAN, timed
 
+ROUNDS = 3
 DIMENSIONS = ["region", "city", "line", "channel", "vehicle", "tier"]
 PLANTED = {"city": ["city 7"], "line": ["line 1"]}
 YAML = f"""
@@ -79,8 +81,11 @@ def main(sizes: list[float]) -> None:
         with TemporaryDirectory() as scratch:
             write_workspace(folder := Path(scratch), int(millions * 1e6))
             options = ["--period", "2026-03-02..2026-03-08", "--json", "--workspace", folder]
-            ours = timed(FUPAN, "retro", "gmv", "cancel_rate", "response_time", *options)
-            theirs = usual_way(folder / "orders.parquet")
+            command = [FUPAN, "retro", "gmv", "cancel_rate", "response_time", *options]
+            # Taking turns spreads the machine's moods over both alike.
+            rounds = [(timed(*command), usual_way(folder / "orders.parquet")) for _ in range(ROUNDS)]
+        ours = sorted((run for run, _ in rounds), key=lambda run: run.seconds)[ROUNDS // 2]
+        theirs = median(seconds for _, seconds in rounds)
         found = sum(
             [cause["segment"] for cause in metric["causes"]] == [PLANTED]
             for metric in json.loads(ours.output)["metrics"]
