@@ -36,7 +36,7 @@ docs: setup
 
 lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate \
-		--group dev pyproject.toml -o requirements.lock
+		--group dev --all-extras pyproject.toml -o requirements.lock
 
 bench: setup
 	$(BIN)/python benchmarks/startup.py

@@ -2,26 +2,25 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_origin
 
 import click
+from pydantic import BaseModel
 from pydantic_core import PydanticUndefined
 
-from fupan import settings
 from fupan.app.cli import cli
+from fupan.settings import Settings
+from fupan.workspace import blocks_in
 
 NOTE = "<!-- Written by docs/generate.py. Change the source, then run `make docs`. -->"
-BLOCKS = {
-    "The workspace": settings.Settings,
-    "`tables.NAME`": settings.Table,
-    "`source`": settings.Source,
-    "`tables.NAME.joins.NAME`": settings.Join,
-    "`metrics.NAME`": settings.Metric,
-    "`metrics.NAME.reference`": settings.Reference,
-    "`metrics.NAME.retired`": settings.Retired,
-    "`campaigns.NAME`": settings.Campaign,
-    "`events.NAME`": settings.Event,
-    "`limits`": settings.Limits,
-}
+
+
+def blocks(block: type[BaseModel], path: str = "") -> Iterator[tuple[str, type[BaseModel]]]:
+    yield path, block
+    for name, field in block.model_fields.items():
+        named = ".NAME" if get_origin(field.annotation) is dict else ""
+        for inner in blocks_in(field.annotation):
+            yield from blocks(inner, f"{path}.{name}{named}".lstrip("."))
 
 
 def commands() -> Iterator[str]:
@@ -33,7 +32,11 @@ def commands() -> Iterator[str]:
 
 def setting_tables() -> Iterator[str]:
     yield f"# Settings in fupan.yaml\n\n{NOTE}\n\nWhere a list is expected, one value will do."
-    for title, block in BLOCKS.items():
+    paths: dict[type[BaseModel], str] = {}
+    for path, block in blocks(Settings):
+        paths.setdefault(block, path)
+    for block, path in paths.items():
+        title = f"`{path}`" if path else "The workspace"
         rows = ["| setting | default | meaning |", "|---|---|---|"]
         for name, field in block.model_fields.items():
             plain = field.default is not PydanticUndefined and field.default

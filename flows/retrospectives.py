@@ -6,7 +6,7 @@ from fupan.brief import Brief, Request
 from fupan.findings import Findings
 from fupan.investigation.verification import Verification
 from fupan.report.draft import Draft
-from fupan.settings import Language
+from fupan.settings.fields import Language
 from fupan.tasks import retrospective as steps
 from fupan.tasks.switch import flow
 from fupan.tasks.verification import compare_claims, load_run

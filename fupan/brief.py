@@ -10,7 +10,9 @@ from pydantic import Field, ValidationError
 from fupan.claims import Frozen
 from fupan.errors import InputError
 from fupan.periods import DAY, Span, midnight
-from fupan.settings import Campaign, Days, Language, Names, Segment, Settings, Text
+from fupan.settings import Settings
+from fupan.settings.calendar import Campaign
+from fupan.settings.fields import Days, Language, Names, Segment, Text
 from fupan.workspace import Workspace
 
 BaselineKind = Literal["weekdays", "previous", "last-year", "given"]

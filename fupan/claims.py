@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
-from fupan.settings import Value
+from fupan.settings.fields import Value
 
 Style = Literal["value", "change", "share", "growth", "times", "number"]
 """`value` and `change` are in the metric's unit; `share` and `growth` are fractions."""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from fupan.brief import Brief, Occasion
 from fupan.claims import Claim, Frozen, Number
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 
 Status = Literal["running", "failed", "draft", "blocked", "approved", "rejected"]
 Verdict = Literal["moved", "steady", "unclear"]

@@ -1,6 +1,6 @@
 """Comparing segments. Values compare as text, since YAML may write the number 7 for the code "7"."""
 
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 
 
 def may_overlap(first: Segment, second: Segment) -> bool:

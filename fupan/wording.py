@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from fupan.settings import Language
+from fupan.settings.fields import Language
 
 
 def printable(text: str) -> str:
@@ -21,5 +21,9 @@ def template_text(name: str) -> str:
 @cache
 def phrases(language: Language) -> dict[str, Any]:
     """Every phrase under its `section.key`, with `{name}` where a value goes."""
-    sections = tomllib.loads(template_text(f"wording/{language}.toml"))
-    return {f"{section}.{key}": text for section, entries in sections.items() for key, text in entries.items()}
+    return {
+        f"{section}.{key}": text
+        for file in files("fupan.templates").joinpath("wording", language).iterdir()
+        for section, entries in tomllib.loads(file.read_text(encoding="utf-8")).items()
+        for key, text in entries.items()
+    }

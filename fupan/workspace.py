@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, get_args
+from urllib.parse import quote
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -47,6 +48,11 @@ class Workspace:
     @property
     def state(self) -> Path:
         return self.root / ".fupan"
+
+    def link(self, report: Path) -> str | None:
+        """Where others can open a file under `reports/`, if anywhere."""
+        base = self.settings.public_url
+        return f"{base.rstrip('/')}/{quote(report.relative_to(self.root).as_posix())}" if base else None
 
     def position(self, place: Place) -> str:
         return _position(self.lines, place)
@@ -135,14 +141,14 @@ def _keys_at(parents: list[str]) -> list[str]:
     for key in keys:
         if key in block.model_fields:
             annotation = block.model_fields[key].annotation
-            block = next(_blocks(annotation), block)
+            block = next(blocks_in(annotation), block)
             if getattr(annotation, "__origin__", None) is dict:
                 next(keys, None)
     return list(block.model_fields)
 
 
-def _blocks(annotation: Any) -> Iterator[type[BaseModel]]:
+def blocks_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _blocks(argument)
+        yield from blocks_in(argument)

@@ -16,7 +16,8 @@ from fupan.errors import InputError, ServiceError, suggest
 from fupan.periods import Period
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import column
-from fupan.settings import Reference, Value
+from fupan.settings.dictionary import Reference
+from fupan.settings.fields import Value
 from fupan.warehouse.csv_files import MISSING
 from fupan.warehouse.door import Result, Warehouse
 

@@ -19,7 +19,8 @@ from fupan.periods import DAY, midnight
 from fupan.segments import lies_within
 from fupan.semantic import terms
 from fupan.semantic.algebra import evaluate
-from fupan.settings import Campaign, Segment
+from fupan.settings.calendar import Campaign
+from fupan.settings.fields import Segment
 from fupan.warehouse.door import Warehouse
 
 # A disturbance may take this share of the treated days. Beyond it, it cannot be told from the campaign.

@@ -12,7 +12,7 @@ from fupan.investigation.reading import Reading
 from fupan.semantic import terms
 from fupan.semantic.compiler import Compiled
 from fupan.semantic.expressions import column
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 
 MOST_KEPT, MOST_BY_LUCK, MANY_VALUES = 300, 5, 20
 GROUPS_PER_SCAN = 3000

@@ -21,7 +21,7 @@ from fupan.semantic.compiler import Selection
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import Part
 from fupan.semantic.terms import Term
-from fupan.settings import Value
+from fupan.settings.fields import Value
 from fupan.warehouse.door import Result, Warehouse, steadied
 
 PERIOD = "period"

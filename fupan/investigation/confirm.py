@@ -15,7 +15,8 @@ from fupan.investigation.soundness import campaign_measures, require_campaign, r
 from fupan.investigation.windows import Plan, settle_windows
 from fupan.periods import Period, runs
 from fupan.segments import may_overlap
-from fupan.settings import Campaign, Segment
+from fupan.settings.calendar import Campaign
+from fupan.settings.fields import Segment
 from fupan.warehouse.door import Warehouse
 
 LONGEST_PERIOD = 732

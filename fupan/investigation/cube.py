@@ -21,7 +21,7 @@ from fupan.segments import lies_within, may_overlap
 from fupan.semantic import terms
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import Part
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 from fupan.warehouse.door import DuplicatedKey, Warehouse, plain
 
 OTHERS = "\0others"

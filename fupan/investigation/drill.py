@@ -16,7 +16,7 @@ from fupan.investigation.reading import Reading
 from fupan.investigation.search import Lead
 from fupan.semantic import terms
 from fupan.semantic.parts import Part
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 
 MOST_ROWS, ROWS_IF_FOLDED, MOST_CHOSEN = 12, 8, 30
 BROAD_LEVELS = 3

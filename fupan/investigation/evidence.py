@@ -16,7 +16,7 @@ from fupan.semantic import terms
 from fupan.semantic.algebra import evaluate
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import row_count
-from fupan.settings import Segment
+from fupan.settings.fields import Segment
 from fupan.warehouse.door import DuplicatedKey
 
 MOST_VALIDATED = 8

@@ -9,7 +9,7 @@ from fupan.investigation.comparison import Group
 from fupan.investigation.drill import Drill
 from fupan.investigation.search import Lead
 from fupan.semantic import terms
-from fupan.settings import Value
+from fupan.settings.fields import Value
 
 HOURLY_UP_TO_DAYS = 2
 MOST_HEAT_ROWS, MOST_BUBBLES = 33, 300

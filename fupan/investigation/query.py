@@ -14,7 +14,7 @@ from fupan.periods import WEEK, Grain, Period
 from fupan.semantic import terms
 from fupan.semantic.compiler import Compiled, Selection, compile_metrics
 from fupan.semantic.dictionary import Measure
-from fupan.settings import Value
+from fupan.settings.fields import Value
 from fupan.warehouse.door import Warehouse, steadied
 from fupan.warehouse.probes import require_computable, require_dimension
 

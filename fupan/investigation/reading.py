@@ -18,7 +18,7 @@ from fupan.investigation.comparison import Comparison, Figures, Series, Values
 from fupan.semantic.algebra import Component, as_function, evaluate, factors, names, written
 from fupan.semantic.dictionary import Dictionary, Measure
 from fupan.semantic.parts import Part, leaf, row_count
-from fupan.settings import Metric
+from fupan.settings.dictionary import Metric
 from fupan.warehouse.door import Warehouse
 
 

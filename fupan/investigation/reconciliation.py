@@ -16,7 +16,7 @@ from fupan.investigation.reading import ratio_sides
 from fupan.investigation.scope import resolve_segment
 from fupan.periods import Period
 from fupan.semantic.dictionary import Measure
-from fupan.settings import Reference
+from fupan.settings.dictionary import Reference
 from fupan.warehouse.door import Warehouse
 
 

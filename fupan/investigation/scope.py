@@ -11,7 +11,7 @@ from fupan.semantic.compiler import Selection
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import row_count
 from fupan.semantic.terms import dimension
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.probes import require_dimension, type_of
 

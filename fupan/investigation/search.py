@@ -11,7 +11,7 @@ from fupan.investigation.comparison import Comparison
 from fupan.investigation.cube import OTHERS, Cells
 from fupan.investigation.reading import Driver, Reading
 from fupan.semantic import terms
-from fupan.settings import Segment
+from fupan.settings.fields import Segment
 
 MOST_REFINED = 4
 FALSE_PICK = 0.005

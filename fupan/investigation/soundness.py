@@ -8,7 +8,7 @@ from fupan.errors import InputError, suggest
 from fupan.investigation.scope import resolve_segment
 from fupan.semantic.algebra import MOST_FACTORS
 from fupan.semantic.dictionary import Measure
-from fupan.settings import Campaign
+from fupan.settings.calendar import Campaign
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.probes import require_computable, require_dimension, require_numeric, type_of
 from fupan.workspace import Place

@@ -17,7 +17,7 @@ from fupan.investigation.reading import Reading, ratio_sides
 from fupan.semantic.algebra import evaluate, written
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import leaf
-from fupan.settings import Metric
+from fupan.settings.dictionary import Metric
 
 FULL_COVERAGE = 0.995
 FORTNIGHT, HANDFUL = 14, 5

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from fupan.claims import Claim, Frozen
 from fupan.findings import Cause, Check, Findings
-from fupan.settings import Value
+from fupan.settings.fields import Value
 
 RELATIVE_TOLERANCE = 1e-9
 _SECTIONS = ("trends", "effects", "attributions", "factors", "checks")

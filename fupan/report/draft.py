@@ -8,7 +8,7 @@ from pydantic import Field
 from fupan import findings as found
 from fupan.claims import Frozen
 from fupan.findings import Findings, Status, Verdict
-from fupan.settings import Segment
+from fupan.settings.fields import Segment
 
 
 class Evidence(Frozen):

@@ -9,7 +9,7 @@ from fupan.brief import Brief
 from fupan.claims import Claim
 from fupan.findings import Factor
 from fupan.periods import Period, runs
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 from fupan.wording import phrases
 
 MOST_VALUES, MOST_RUNS = 6, 8

@@ -12,7 +12,7 @@ from fupan.semantic import algebra
 from fupan.semantic.expressions import DIALECT, parse_expression
 from fupan.semantic.joins import Route, nearest, routes, validate_joins
 from fupan.semantic.parts import Part, is_aggregate, leaf, split_aggregate
-from fupan.settings import Metric
+from fupan.settings.dictionary import Metric
 from fupan.workspace import FILE, Place, Workspace
 
 DEEPEST = 40

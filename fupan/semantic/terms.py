@@ -7,7 +7,7 @@ from sqlglot import exp
 from fupan.periods import Grain, Span
 from fupan.semantic.binding import Binding
 from fupan.semantic.expressions import DIALECT
-from fupan.settings import Segment, Value
+from fupan.settings.fields import Segment, Value
 
 Term = Callable[[Binding], exp.Expr]
 

@@ -34,6 +34,14 @@ def connect(workspace: Workspace) -> Iterator[Connection]:
         engine.dispose()
 
 
+@contextmanager
+def taking_turns(workspace: Workspace, name: str) -> Iterator[None]:
+    """One process at a time, of all that share the store. A process that dies gives up its turn."""
+    workspace.state.mkdir(exist_ok=True)
+    with FileLock(workspace.state / f"{name}.lock"):
+        yield
+
+
 def _upgrade(engine: Engine, path: Path) -> None:
     with engine.connect() as connection:
         known = inspect(connection).has_table("alembic_version")

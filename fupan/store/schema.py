@@ -38,3 +38,21 @@ queries = Table(
     Column("error", Text),
     Column("result", JSON(none_as_null=True)),
 )
+
+incidents = Table(
+    "incidents",
+    metadata,
+    Column("id", String(40), primary_key=True),
+    Column("start", DateTime(timezone=True), nullable=False),
+    Column("over_at", DateTime(timezone=True), index=True),
+    Column("body", JSON, nullable=False),
+    # Apart from the body, so that an inspection under way cannot overwrite what a person has just done.
+    Column("handling", JSON(none_as_null=True)),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("body", JSON, nullable=False),
+)

@@ -23,7 +23,7 @@ from fupan.semantic.binding import Binding, Catalog
 from fupan.semantic.compiler import Compiled, Selection, compile_parts, in_order
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import DIALECT
-from fupan.settings import Value
+from fupan.settings.fields import Value
 from fupan.store.database import connect
 from fupan.store.queries import log_query
 from fupan.warehouse.engine import Engine

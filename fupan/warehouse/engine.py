@@ -14,7 +14,7 @@ from sqlglot import exp
 from fupan.errors import InputError, Refusal, ServiceError
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import DIALECT, parse_query
-from fupan.settings import Source
+from fupan.settings.dictionary import Source
 from fupan.warehouse import sources
 from fupan.warehouse.csv_files import as_parquet
 from fupan.workspace import Place

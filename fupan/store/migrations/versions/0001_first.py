@@ -1,4 +1,4 @@
-"""Runs, their sections, and the query log."""
+"""The first tables."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -34,4 +34,17 @@ def upgrade() -> None:
         sa.Column("cut", sa.Boolean, nullable=False),
         sa.Column("error", sa.Text),
         sa.Column("result", sa.JSON),
+    )
+    op.create_table(
+        "incidents",
+        sa.Column("id", sa.String(40), primary_key=True),
+        sa.Column("start", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("over_at", sa.DateTime(timezone=True), index=True),
+        sa.Column("body", sa.JSON, nullable=False),
+        sa.Column("handling", sa.JSON),
+    )
+    op.create_table(
+        "marks",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("body", sa.JSON, nullable=False),
     )

@@ -1,55 +1,13 @@
-"""What `fupan.yaml` may say. The descriptions here are the settings reference."""
+"""Tables and metrics: the dictionary."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PlainSerializer,
-    PlainValidator,
-    field_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from fupan.errors import InputError, suggest
-from fupan.periods import Period, parse_duration
-
-Language = Literal["en", "zh"]
-Value = bool | int | float | str | None
-"""One value of a dimension."""
-Segment = dict[str, list[Value]]
-"""Dimensions with their values, meaning the cross product."""
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _plain(value: Any) -> Any:
-    return value.isoformat() if isinstance(value, date) else value
-
-
-def _checked_duration(text: str) -> str:
-    parse_duration(text)
-    return text
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
-Values = Annotated[list[Annotated[Value, BeforeValidator(_plain)]], BeforeValidator(_listed), Field(min_length=1)]
-Days = Annotated[Period, PlainValidator(lambda value: Period.parse(str(value))), PlainSerializer(str)]
-Duration = Annotated[str, AfterValidator(_checked_duration)]
-Text = Annotated[str, BeforeValidator(_plain)]
-
-
-RESERVED = "Reserved. It is accepted, and has no effect in this version."
-
-
-class Block(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+from fupan.errors import InputError
+from fupan.periods import parse_duration
+from fupan.settings.fields import Block, Duration, Names, Text, Values, listed
 
 
 class Source(Block):
@@ -104,7 +62,7 @@ class Table(Block):
     @field_validator("dimensions", mode="before")
     @classmethod
     def _by_name(cls, entries: Any) -> Any:
-        named = [entry if isinstance(entry, dict) else {str(entry): None} for entry in _listed(entries)]
+        named = [entry if isinstance(entry, dict) else {str(entry): None} for entry in listed(entries)]
         return {name: sql for entry in named for name, sql in entry.items()}
 
     @property
@@ -150,60 +108,4 @@ class Metric(Block):
     better: Literal["higher", "lower"] | None = Field(None, description="The good direction.")
     evidence: Names = Field([], description="Metrics to cross-validate with, matched on shared dimensions and days.")
     reference: Reference | None = Field(None, description="The metric platform's daily figure, to reconcile with.")
-    retired: Annotated[list[Retired], BeforeValidator(_listed)] = Field([], description="Earlier definitions.")
-
-
-class Campaign(Block):
-    period: Days = Field(description="When it ran.")
-    metrics: Names = Field(min_length=1, description="What it was meant to move.")
-    treated: dict[str, Values] = Field({}, description="Where it ran. Everywhere else is a control.")
-    scope: dict[str, Values] = Field({}, description="Limits treated and controls alike.")
-    guardrails: Names = Field([], description="Metrics that must not get worse.")
-    goal: str = Field("", description="What it was for.")
-    cost: float | None = Field(None, ge=0, description="Gives the cost per extra unit.")
-    checkpoints: Names = Field([], description=RESERVED)
-
-
-class Event(Block):
-    period: Days = Field(description="When it happened. These days are kept out of the default baseline.")
-    scope: dict[str, Values] = Field({}, description="Where it happened. By default, everywhere.")
-
-
-class Limits(Block):
-    days: int = Field(3700, gt=0, description="The longest time range of a query.")
-    rows: int = Field(10_000, gt=0, description="The most rows that `fupan query` returns.")
-    cells: int = Field(3_000_000, ge=1000, description="The most aggregated rows that an analysis fetches at once.")
-    memory: str = Field("2GB", pattern=r"^\d+(\.\d+)? ?[KMGT]i?B$", description="DuckDB's memory. More spills to disk.")
-    seconds: float = Field(300, gt=0, description="The longest that one query may run.")
-
-
-class Settings(Block):
-    title: str | None = Field(None, description="What reports call this workspace.")
-    timezone: str = Field("UTC", description="Days and hours are local. A timestamp without a zone is read as local.")
-    language: Language = Field("en", description="The language of reports.")
-    holidays: str | None = Field(None, description="A country code such as `CN`, or `US-NY` with a subdivision.")
-    labels: dict[str, str] = Field({}, description="What reports call dimensions: `{city: 城市}`.")
-    tables: dict[str, Table] = Field(description="The data.")
-    metrics: dict[str, Metric] = Field({}, description="The metric dictionary.")
-    campaigns: dict[str, Campaign] = Field({}, description="For `fupan retro --campaign`.")
-    events: dict[str, Event] = Field({}, description="The workspace's own calendar.")
-    limits: Limits = Field(default_factory=Limits, description="Bounds on every query.")
-    # These may hold a secret that someone typed in, so no run stores them.
-    public_url: str | None = Field(None, exclude=True, description=RESERVED)
-    monitors: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
-    channels: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
-    model: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            remedy = suggest(name, sorted(available_timezones()))
-            raise InputError(f'"{name}" is not a time zone such as Asia/Shanghai. {remedy}') from None
-        return name
-
-    @property
-    def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.timezone)
+    retired: Annotated[list[Retired], BeforeValidator(listed)] = Field([], description="Earlier definitions.")

@@ -1,0 +1,5 @@
+"""Commands on inspections and incidents."""
+
+import click
+
+commands = click.Group()

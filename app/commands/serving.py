@@ -1,0 +1,5 @@
+"""`fupan serve`."""
+
+import click
+
+commands = click.Group()

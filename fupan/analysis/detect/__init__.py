@@ -1,0 +1,1 @@
+"""Anomalies in series of hours or days."""

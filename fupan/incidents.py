@@ -1,0 +1,1 @@
+"""What is wrong, for how long, and who has been told."""

@@ -1,0 +1,1 @@
+"""Watching tables, metrics and jobs, and grouping what is wrong into incidents."""

@@ -1,0 +1,27 @@
+"""What is sent to a channel. All of it is plain text: each channel lays it out, and escapes it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from fupan.settings.fields import Language
+
+
+class Item(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    headline: str
+    details: list[str] = []
+    data: dict[str, Any] = {}
+    """The same for programs. Only a plain webhook gets it."""
+
+
+class Message(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    title: str
+    items: list[Item]
+    """The most important first, since a channel leaves out what does not fit."""
+    link: str | None = None
+    tone: Literal["alert", "recovery", "info"] = "info"
+    language: Language = "en"

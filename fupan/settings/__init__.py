@@ -1,0 +1,63 @@
+"""What `fupan.yaml` may say. The descriptions here are the settings reference."""
+
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from pydantic import Field, field_validator
+
+from fupan.errors import InputError, suggest
+from fupan.settings.calendar import Campaign, Event, ScheduledReport, Serve
+from fupan.settings.channels import Channel
+from fupan.settings.dictionary import Metric, Table
+from fupan.settings.fields import Block, Language
+from fupan.settings.jobs import Job
+from fupan.settings.monitors import Chain, Monitor
+
+RESERVED = "Reserved. It is accepted, and has no effect in this version."
+
+
+class Limits(Block):
+    days: int = Field(3700, gt=0, description="The longest time range of a query.")
+    rows: int = Field(10_000, gt=0, description="The most rows that `fupan query` returns.")
+    cells: int = Field(3_000_000, ge=1000, description="The most aggregated rows that an analysis fetches at once.")
+    memory: str = Field("2GB", pattern=r"^\d+(\.\d+)? ?[KMGT]i?B$", description="DuckDB's memory. More spills to disk.")
+    seconds: float = Field(300, gt=0, description="The longest that one query may run.")
+
+
+class Settings(Block):
+    title: str | None = Field(None, description="What reports call this workspace.")
+    timezone: str = Field("UTC", description="Days and hours are local. A timestamp without a zone is read as local.")
+    language: Language = Field("en", description="The language of reports.")
+    holidays: str | None = Field(None, description="A country code such as `CN`, or `US-NY` with a subdivision.")
+    labels: dict[str, str] = Field({}, description="What reports call dimensions: `{city: 城市}`.")
+    tables: dict[str, Table] = Field(description="The data.")
+    metrics: dict[str, Metric] = Field({}, description="The metric dictionary.")
+    campaigns: dict[str, Campaign] = Field({}, description="For `fupan retro --campaign`.")
+    events: dict[str, Event] = Field({}, description="The workspace's own calendar.")
+    limits: Limits = Field(default_factory=Limits, description="Bounds on every query.")
+    # A retrospective stores none of these: it does not use them, and some may hold a secret that someone typed in.
+    monitors: dict[str, Monitor] = Field({}, exclude=True, description="What inspections watch.")
+    jobs: dict[str, Job] = Field({}, exclude=True, description="Prefect flows that inspections watch.")
+    chains: dict[str, Chain] = Field({}, exclude=True, description="Each business line's jobs, tables and metrics.")
+    channels: dict[str, Channel] = Field({}, exclude=True, description="Where messages go.")
+    reports: dict[str, ScheduledReport] = Field({}, exclude=True, description="Retrospectives on a schedule.")
+    serve: Serve = Field(default_factory=Serve, exclude=True, description="How `fupan serve` runs.")
+    store: str | None = Field(
+        None, exclude=True, description="A PostgreSQL URL, where several machines share the store. By default, SQLite."
+    )
+    public_url: str | None = Field(None, exclude=True, description="The base of links in messages.")
+    model: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            remedy = suggest(name, sorted(available_timezones()))
+            raise InputError(f'"{name}" is not a time zone such as Asia/Shanghai. {remedy}') from None
+        return name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
