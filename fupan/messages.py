@@ -12,6 +12,8 @@ class Item(BaseModel):
 
     headline: str
     details: list[str] = []
+    link: str | None = None
+    """An address in the text is made unclickable, since it may come from the data. This one is not."""
     data: dict[str, Any] = {}
     """The same for programs. Only a plain webhook gets it."""
 

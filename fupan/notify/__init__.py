@@ -1,1 +1,1 @@
-"""Messages on their way out: the outbox and the channels."""
+"""Sending the messages of the outbox to chat services, webhooks and e-mail."""

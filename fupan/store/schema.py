@@ -1,6 +1,19 @@
 """The store's tables as they are today. Every change here needs a migration."""
 
-from sqlalchemy import JSON, Boolean, Column, DateTime, Float, ForeignKey, Integer, MetaData, String, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    DateTime,
+    Float,
+    ForeignKey,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+    UniqueConstraint,
+)
 
 REVISION = "0001"
 
@@ -55,4 +68,20 @@ marks = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("body", JSON, nullable=False),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("key", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("uuid", String(36), nullable=False),
+    Column("message", JSON, nullable=False),
+    Column("posted_at", DateTime(timezone=True), nullable=False),
+    Column("state", String(20), nullable=False, index=True),
+    Column("tried_at", DateTime(timezone=True)),
+    Column("refusals", Integer, nullable=False),
+    Column("reason", Text),
+    UniqueConstraint("key", "channel"),
 )

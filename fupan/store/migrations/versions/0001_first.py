@@ -48,3 +48,17 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("body", sa.JSON, nullable=False),
     )
+    op.create_table(
+        "outbox",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("key", sa.Text, nullable=False),
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("uuid", sa.String(36), nullable=False),
+        sa.Column("message", sa.JSON, nullable=False),
+        sa.Column("posted_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("state", sa.String(20), nullable=False, index=True),
+        sa.Column("tried_at", sa.DateTime(timezone=True)),
+        sa.Column("refusals", sa.Integer, nullable=False),
+        sa.Column("reason", sa.Text),
+        sa.UniqueConstraint("key", "channel"),
+    )

@@ -1,0 +1,50 @@
+"""E-mail and every other service, through apprise."""
+
+import logging
+
+from apprise import Apprise, NotifyBase, NotifyFormat, NotifyType
+from apprise.conversion import convert_between
+
+from fupan.notify.attempt import Address, Failure, withholding_logs
+from fupan.notify.layout import Page, Style, fit
+from fupan.store.outbox import Letter
+
+TIMEOUT_SECONDS = 15
+TONES = {"alert": NotifyType.WARNING, "recovery": NotifyType.SUCCESS, "info": NotifyType.INFO}
+BODY = Style(title="")
+
+
+def flaw(address: Address) -> str | None:
+    if _service(address):
+        return None
+    example = "mailtos://user:password@example.com?to=ops@example.com"
+    return f"apprise does not understand the url. Write one such as {example}, with special characters %-encoded."
+
+
+def send(address: Address, letter: Letter) -> None:
+    service = _service(address)
+    assert service
+
+    def body(page: Page) -> str:
+        return page.text(BODY) or page.message.title
+
+    def fits(page: Page) -> bool:
+        # apprise counts characters, some services count bytes, and some put the title in the body.
+        text = convert_between(NotifyFormat.TEXT, service.resolve_format(NotifyFormat.TEXT), page.text(Style()))
+        return len(text.encode()) <= service.body_maxlen
+
+    page = fit(letter.message, fits, service.body_maxlen)
+    with withholding_logs() as records:
+        result = Apprise(service).notify(
+            body(page), page.message.title, TONES[page.message.tone], NotifyFormat.TEXT, timeout=TIMEOUT_SECONDS
+        )
+    if result.timeout_count:
+        raise Failure("silent", f"no answer in {TIMEOUT_SECONDS} s.")
+    if not result:
+        said = next((record.getMessage() for record in records if record.levelno >= logging.WARNING), "no reason given")
+        raise Failure("refused", f"apprise could not send ({address.quote(said)}). Check the url and the service.")
+
+
+def _service(address: Address) -> NotifyBase | None:
+    with withholding_logs():
+        return Apprise.instantiate(address.url)
