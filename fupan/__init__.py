@@ -4,13 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fupan.analysis.detect import detect
     from fupan.analysis.effect import estimate_effect
     from fupan.analysis.localize import localize
 
-__all__ = ["estimate_effect", "localize"]
+__all__ = ["detect", "estimate_effect", "localize"]
 
 # Loaded on first use, so that `fupan --help` does not wait for NumPy and pandas.
-_HOMES = {"estimate_effect": "fupan.analysis.effect", "localize": "fupan.analysis.localize"}
+_HOMES = {
+    "detect": "fupan.analysis.detect",
+    "estimate_effect": "fupan.analysis.effect",
+    "localize": "fupan.analysis.localize",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,28 +1,74 @@
-"""Each bucket against its own past."""
+"""Many series at once. Each day is judged by a fit to the weeks before it, whatever else is asked for."""
 
-import warnings
+from dataclasses import fields
 
 import numpy as np
+from numpy.typing import NDArray
 
+from fupan.analysis.detect.day import Day, judge_day
 from fupan.analysis.detect.series import HISTORY, Judged, Series
+from fupan.analysis.panel import Floats
+
+FEWEST_DAYS = {"hour": 6, "day": 7}
+CHUNK = 200_000
+"""Buckets fitted at once: few enough for the processor's cache."""
 
 
 def judge(series: Series, first: int = 0, family: int = 1) -> Judged:
     """Judge the buckets from `first` on. `family` is how many series are watched together."""
-    values, day = series.values, 24 if series.grain == "hour" else 1
-    usual = values if series.unusual is None else np.where(series.unusual, np.nan, values)
-    expected, width = np.full((2, len(values), values.shape[1] - first), np.nan)
-    for at in range(max(first, 5 * day), values.shape[1]):
-        step = day * (7 if at >= 21 * day else 1)
-        past = usual[:, max(at - HISTORY[series.grain], at % step) : at : step]
-        with warnings.catch_warnings(action="ignore"):
-            middle = np.nanmedian(past, axis=1)
-            spread = np.maximum(1.5 * np.nanmedian(abs(past - middle[:, None]), axis=1), 0.03 * abs(middle))
-        if series.kind == "count":
-            spread = np.maximum(spread, np.sqrt(middle + 1))
-        elif series.kind == "share" and series.volume is not None:
-            trials = np.maximum(series.volume[:, at], 1)
-            spread = np.maximum(spread, np.sqrt((middle * (1 - middle) + 1 / trials) / trials))
-        expected[:, at - first], width[:, at - first] = middle, np.where(spread == 0, 1, spread) * 5
-    score = (values[:, first:] - expected) / width
-    return Judged(expected, expected - width, expected + width, score, np.zeros(score.shape, bool))
+    count, length = series.values.shape
+    shape = count, max(length - first, 0)
+    expected, low, high, score = np.full((4, *shape), np.nan)
+    judged = Judged(expected, low, high, score, np.zeros(shape, bool))
+    unusual = np.broadcast_to(False if series.unusual is None else series.unusual, series.values.shape)
+    dates = series.clock.astype("datetime64[D]")
+    days = dates.astype(np.intp)
+    slots = (series.clock - dates) // np.timedelta64(1, "h") if series.grain == "hour" else np.zeros_like(days)
+
+    for date in np.unique(days[first:]):
+        today = np.flatnonzero(days == date)
+        places = lay_out(series, days - date, slots)
+        if len(places) < FEWEST_DAYS[series.grain]:
+            continue
+        wanted, step = today >= first, max(CHUNK // places.size, 1)
+        for start in range(0, count, step):
+            chunk = slice(start, start + step)
+            values, volume = read(series, chunk, places)
+            skipped = unusual[chunk].take(places, 1) | (places < 0)
+            values[skipped] = np.nan
+            rows = np.flatnonzero((values == values).any(2).sum(1) >= FEWEST_DAYS[series.grain])
+            if not len(rows):
+                continue
+            if volume is not None:
+                volume = np.where(values == values, volume, np.nan)[rows]
+            now, size = read(series, chunk, today[None])
+            day = Day(now[rows], None if size is None else size[rows], unusual[chunk, None, today][rows], slots[today])
+            # NaN stands for unknown throughout, and 0/0 is one way to be unknown.
+            with np.errstate(divide="ignore", invalid="ignore"):
+                part = judge_day(series.kind, values[rows], volume, day, family)
+            cells = np.ix_(start + rows, today[wanted] - first)
+            for field in fields(Judged):
+                getattr(judged, field.name)[cells] = getattr(part, field.name)[:, wanted]
+    return judged
+
+
+def lay_out(series: Series, days: NDArray[np.intp], slots: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The buckets before day zero, as whole weeks of days by hours of the wall clock; -1 where there is none."""
+    # The day's last hour too must look no further back than HISTORY.
+    width, depth = (24, HISTORY["hour"] // 24 - 1) if series.grain == "hour" else (1, HISTORY["day"])
+    earlier = np.flatnonzero((days < 0) & (days >= -depth))
+    places = np.full((-7 * (days[earlier].min(initial=0) // 7), width), -1)
+    places[days[earlier], slots[earlier]] = earlier
+    return places
+
+
+def read(series: Series, chunk: slice, places: NDArray[np.intp]) -> tuple[Floats, Floats | None]:
+    values = series.values[chunk].take(places, 1).astype(float, copy=False)
+    values[np.isinf(values)] = np.nan
+    if series.volume is None or series.kind == "count":
+        return values, None
+    volume = series.volume[chunk].take(places, 1)
+    if series.kind != "sum":
+        volume = np.where(volume > 0, volume, np.nan)
+        values[np.isnan(volume)] = np.nan
+    return values, volume

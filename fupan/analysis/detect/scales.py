@@ -1,0 +1,123 @@
+"""For each kind of metric, a scale on which its noise is about symmetric, and how that noise varies with its size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fupan.analysis.detect.robust import Grid, fill, mean, typical
+from fupan.analysis.detect.series import Kind
+
+ANSCOMBE = 3 / 8
+SMALLEST_DEVIATION = 0.0075
+"""As a share of the value. At four deviations, a move of under 3% is never an anomaly."""
+STEADY_COUNT = 16
+"""The variance of a count is taken as at least its size, up to this, however steady its past."""
+
+
+@dataclass(frozen=True)
+class Amounts:
+    """Square roots, for counts, sums and levels."""
+
+    lump: Grid
+    """The size of one event; zero for a metric that is not made of events."""
+    offset: Grid
+    """Lifts a series with negative values so far that its scale is in effect linear."""
+    additive: bool
+
+    @property
+    def cushion(self) -> Grid:
+        """What to add to values before taking their ratios."""
+        return self.offset + self.lump
+
+    def forward(self, values: Grid, volume: Grid | None) -> Grid:
+        lifted = values + self.offset
+        return np.copysign(2 * np.sqrt(abs(lifted)), lifted)
+
+    def back(self, scaled: Grid, volume: Grid | None) -> Grid:
+        return scaled * abs(scaled) / 4 - self.offset
+
+    def confine(self, expected: Grid) -> Grid:
+        return np.maximum(expected, np.where(self.offset > 1 + self.lump, -self.offset / 2, 0))
+
+    def step(self, volume: Grid | None) -> Grid:
+        return self.lump
+
+    def sources(self, expected: Grid, volume: Grid | None) -> tuple[Grid, Grid]:
+        """How the variances from sampling and from proportional noise vary, each up to a factor."""
+        lifted = expected + self.offset
+        sampling = np.ones_like(lifted) if self.additive else 1 / (lifted if volume is None else lifted * volume)
+        return sampling, lifted
+
+    def least_variance(self, expected: Grid, volume: Grid | None, learned: Grid) -> Grid:
+        lifted = expected + self.offset
+        poisson = self.lump * (abs(expected) + ANSCOMBE * self.lump)
+        events = np.minimum(poisson / lifted, np.maximum(3 * learned, STEADY_COUNT * self.lump**2 / lifted))
+        return np.maximum(events, SMALLEST_DEVIATION**2 * (expected**2 + 0.01) / lifted)
+
+    def times(self, expected: Grid, factor: float) -> Grid:
+        return expected + abs(expected) * (factor - 1)
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Anscombe's arcsine transform, for a fraction of a known number of trials."""
+
+    cushion: Grid
+
+    def forward(self, values: Grid, volume: Grid | None) -> Grid:
+        return 2 * np.arcsin(np.sqrt(self.soften(np.clip(values, 0, 1), volume)))
+
+    def back(self, scaled: Grid, volume: Grid | None) -> Grid:
+        margin = ANSCOMBE * self.step(volume)
+        return np.sin(np.clip(scaled, 0, np.pi) / 2) ** 2 * (1 + 2 * margin) - margin
+
+    def soften(self, values: Grid, volume: Grid | None) -> Grid:
+        margin = ANSCOMBE * self.step(volume)
+        return (values + margin) / (1 + 2 * margin)
+
+    def confine(self, expected: Grid) -> Grid:
+        return np.clip(expected, 0, 1)
+
+    def step(self, volume: Grid | None) -> Grid:
+        assert volume is not None
+        return 1 / volume
+
+    def sources(self, expected: Grid, volume: Grid | None) -> tuple[Grid, Grid]:
+        softened = self.soften(expected, volume)
+        return self.step(volume), softened * (1 - softened) + 1e-7
+
+    def least_variance(self, expected: Grid, volume: Grid | None, learned: Grid) -> Grid:
+        step = self.step(volume)
+        return np.maximum(step / (1 + step / 2), SMALLEST_DEVIATION**2 * np.minimum(expected, 1 - expected))
+
+    def times(self, expected: Grid, factor: float) -> Grid:
+        """On the odds, so that a success rate and its failure rate are treated alike."""
+        return expected * factor / (1 + expected * (factor - 1))
+
+
+Scale = Amounts | Shares
+
+
+def choose_scale(kind: Kind, past: Grid, volume: Grid | None) -> tuple[Scale, Grid]:
+    """The scale, and the unit in which it takes values: their typical size, which keeps single precision in range."""
+    if kind == "share" and volume is not None:
+        return Shares(1 / fill(typical(volume), 1)), np.ones((len(past), 1, 1))
+    size = abs(past)
+    usual = typical(size)
+    total = np.fmax(size, 0).sum((1, 2), keepdims=True)
+    rare = fill(total / (size > 0).sum((1, 2), keepdims=True), 1)
+    unit = np.where(usual > 0, usual, rare)
+    if kind == "count":
+        lump = np.ones_like(unit)
+    elif kind == "sum" and volume is not None:
+        # Rows that come at random are events. Rows that come by the clock, one an hour, say nothing about the noise.
+        rows = mean(volume, (1, 2))
+        randomness = mean(np.diff(volume.reshape(len(past), 1, -1)) ** 2, 2) / (2 * rows)
+        row = np.where(usual > 0, usual / typical(volume), mean(size, (1, 2)) / rows)
+        lump = np.nan_to_num(row * np.minimum(randomness, 1), posinf=0)
+    else:
+        lump = np.where((usual == 0) & ((size > 0).any(2, keepdims=True).sum(1, keepdims=True) > 2), rare, 0)
+    lump = (lump / unit).astype(np.float32)
+    signed = (past < 0).sum((1, 2), keepdims=True) > 0.02 * (past == past).sum((1, 2), keepdims=True)
+    offset = ANSCOMBE * lump + np.where(signed, 50 + lump, np.where(lump > 0, 1e-6, 0.02)).astype(np.float32)
+    return Amounts(lump, offset, kind in ("count", "sum")), unit
