@@ -11,6 +11,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fupan.app.cli import run
+from tests.servers import prefect_running
 
 # No test may reach the developer's own Prefect server.
 os.environ.pop("PREFECT_API_URL", None)
@@ -111,3 +112,10 @@ def flights(new_folder):
     """The flights demo's workspace and its report."""
     folder = new_folder()
     return folder, Report(folder.json("demo"))
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """The one real server. A module that uses it joins the xdist group "flights", and names its own flows."""
+    with prefect_running(tmp_path_factory.mktemp("prefect")) as server:
+        yield server

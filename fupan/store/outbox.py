@@ -37,7 +37,7 @@ def post(store: Connection, key: str, channel: str, message: Message) -> None:
 def waiting(store: Connection) -> dict[str, int]:
     """How many messages are pending, by channel."""
     counts = select(outbox.c.channel, func.count()).where(_PENDING).group_by(outbox.c.channel)
-    return {channel: count for channel, count in store.execute(counts.order_by(outbox.c.channel))}
+    return dict(store.execute(counts.order_by(outbox.c.channel)).all())
 
 
 def next_letter(store: Connection, channel: str, behind: Letter | None = None) -> Letter | None:
