@@ -56,7 +56,7 @@ class Service:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                raw = self.rfile.read(int(self.headers["Content-Length"]))
+                raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 status, body, *headers = service._reply(self.path, self.headers, raw)
                 if status is None:
                     service._released.wait(60)
@@ -67,6 +67,8 @@ class Service:
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(data)
+
+            do_GET = do_POST
 
             def log_message(self, *_):
                 pass

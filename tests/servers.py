@@ -1,18 +1,22 @@
 """A real Prefect server on loopback, and a way to give it a past."""
 
+import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
 
 BIN = Path(sys.executable).parent
+EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def eventually(find, seconds=120):
@@ -34,6 +38,7 @@ class Prefect:
     environment: dict
     """For a process that is to use the server."""
     client: httpx.Client
+    database: sqlite3.Connection
 
     def post(self, path, body=None):
         return self.client.post(path, json=body or {}).raise_for_status().json()
@@ -46,29 +51,33 @@ class Prefect:
         job = self.flow(flow)
         return job | {"deployment_id": self.post("/deployments/", {**job, "name": name, **settings})["id"]}
 
-    def run(self, job, start, minutes=None, end="COMPLETED", message=None, logs=(), due=None, **settings):
-        """A run that started then, and is still running unless it has `minutes`. With no start, it is only due."""
+    def run(self, job, start, minutes=None, end="COMPLETED", message=None, logs=(), due=None, tags=()):
+        """A run that started then, and is still running unless it has `minutes`. With no start, it is only due.
 
-        def state(kind, at):
-            return {"type": kind, "timestamp": at.isoformat(), "message": message if kind == end else None}
-
-        def enter(kind, at):
-            self.post(f"/flow_runs/{run}/set_state", {"state": state(kind, at), "force": True})
-
-        if due:
-            first = state("SCHEDULED", due) | {"state_details": {"scheduled_time": due.isoformat()}}
-        run = self.post("/flow_runs/", {**job, **settings, "state": first if due else state("RUNNING", start)})["id"]
-        if due and start:
-            enter("RUNNING", start)
-        if minutes is not None:
-            enter(end, start + timedelta(minutes=minutes))
-        records = [
-            {"name": "job", "level": level, "message": text, "flow_run_id": run}
-            | {"timestamp": (start + timedelta(milliseconds=index)).isoformat()}
-            for index, (level, text) in enumerate(logs)
-        ]
-        if records:
-            self.client.post("/logs/", json=records).raise_for_status()
+        The API stamps every state with the present, so the past is written into the server's database.
+        """
+        run, state, length = str(uuid4()), str(uuid4()), timedelta(minutes=minutes or 0)
+        kind = "SCHEDULED" if not start else "RUNNING" if minutes is None else end
+        changed = start + length if start else datetime.now(UTC)
+        rows = {
+            "flow_run": job
+            | {"id": run, "name": run[:8], "tags": json.dumps(tags), "run_count": int(bool(start))}
+            | {"state_id": state, "state_type": kind, "state_name": kind.title(), "state_timestamp": changed}
+            | {"expected_start_time": due or start, "start_time": start, "total_run_time": EPOCH + length}
+            | {"end_time": changed if kind == end else None, "next_scheduled_start_time": None if start else due},
+            "flow_run_state": {"id": state, "flow_run_id": run, "timestamp": changed}
+            | {"type": kind, "name": kind.title(), "message": message},
+        }
+        with self.database:
+            for table, row in rows.items():
+                values = [f"{v.astimezone(UTC):%F %T.%f}" if isinstance(v, datetime) else v for v in row.values()]
+                self.database.execute(
+                    f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", values
+                )
+        for index, (level, text) in enumerate(logs):
+            record = {"name": "job", "level": level, "message": text, "flow_run_id": run}
+            stamp = {"timestamp": (start + timedelta(milliseconds=index)).isoformat()}
+            self.client.post("/logs/", json=[record | stamp]).raise_for_status()
         return run
 
 
@@ -93,6 +102,8 @@ def prefect_running(home, **settings):
     ):
         try:
             eventually(healthy)
-            yield Prefect(api, environment, client)
+            with closing(sqlite3.connect(home / "prefect.db", timeout=60)) as database:
+                database.execute("PRAGMA synchronous = OFF")
+                yield Prefect(api, environment, client, database)
         finally:
             process.terminate()

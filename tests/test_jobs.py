@@ -270,9 +270,7 @@ def test_a_frequent_job_crowds_out_no_other_across_pages(prefect_server, survey,
     frequent, rare = server.deployment("paged/frequent"), server.deployment("paged/rare")
     server.run(rare, ago(days=40), 1, "FAILED")
     for minute in range(60):
-        server.post(
-            "/flow_runs/", frequent | {"state": {"type": "COMPLETED", "timestamp": str(ago(minutes=minute // 9))}}
-        )
+        server.run(frequent, ago(minutes=1 + minute // 9), 0.1)
 
     def small_page(reader, kind, **body):
         pages.append(page := read(reader, kind, **body, limit=4))

@@ -28,7 +28,8 @@ REMEDIES = {
         "table": r"UndefinedTable|(unknown|no such) table|(table|relation|view|partition)\b.{0,80}"
         r"(not exist|n't exist|not found|cannot be found)|表.{0,40}不存在",
         "code": r"ModuleNotFound|ImportError|SyntaxError|NameError|could not be retrieved from deployment|load flow",
-        "file": r"FileNotFound|no such file|NoSuchKey|no files found|(file|path)\b.{0,80}(not exist|not found)|文件不存在",
+        "file": r"FileNotFound|no such file|NoSuchKey|no files found"
+        r"|(file|path)\b.{0,80}(not exist|not found)|文件不存在",
         "lock": r"deadlock|lock wait|database is locked|could not (obtain|set) lock|死锁",
         "quota": r"too many requests|rate.?limit|quota|throttl|限流",
         "connection": r"connect|name or service not known|name resolution|unreachable|no route to host|broken pipe"

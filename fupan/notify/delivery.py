@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from hashlib import sha256
 from importlib import import_module
@@ -25,7 +26,8 @@ RETRY_SECONDS = 1.05
 LONGEST_WAIT_SECONDS = 10
 LONGEST_ROUND_SECONDS = 60
 REFUSALS_BEFORE_PASSING = 3
-MOST_THREADS = 16
+# Each holds three connections to a PostgreSQL store.
+MOST_THREADS = 8
 
 
 class Delivery(Frozen):
@@ -69,8 +71,12 @@ def require_channel(workspace: Workspace, name: str) -> None:
         raise workspace.error(("channels", name, "url"), f"channel {name}: {flaw}")
 
 
+def channel_turn(workspace: Workspace, name: str) -> AbstractContextManager[None]:
+    return taking_turns(workspace, f"outbox-{_digest(name)}")
+
+
 def _deliver_channel(workspace: Workspace, name: str) -> tuple[int, str]:
-    with taking_turns(workspace, f"outbox-{_digest(name)}"), connect(workspace) as store:
+    with channel_turn(workspace, name), connect(workspace) as store:
         try:
             address = _address(workspace, name)
             if flaw := _route(address).flaw(address):
@@ -138,12 +144,14 @@ class _Round:
         return not again
 
     def _send(self, letter: Letter, attempts: int = ATTEMPTS) -> Failure | None:
+        if not self._has_time():
+            raise _Later
         failure = self._attempt(letter)
         for _ in range(attempts - 1):
             if not failure or not _worth_retrying(failure) or not self._has_time():
                 break
             time.sleep(0 if failure.pause else RETRY_SECONDS)
-            failure = self._attempt(letter, patient=True)
+            failure = self._attempt(letter)
         with self.store.begin():
             if failure:
                 outbox.record(self.store, letter, "pending", str(failure), _is_refusal(failure))
@@ -155,9 +163,7 @@ class _Round:
     def _has_time(self) -> bool:
         return self.pace.wait() <= min(LONGEST_WAIT_SECONDS, self.deadline - time.monotonic())
 
-    def _attempt(self, letter: Letter, patient: bool = False) -> Failure | None:
-        if not (patient or self._has_time()):
-            raise _Later
+    def _attempt(self, letter: Letter) -> Failure | None:
         time.sleep(self.pace.wait())
         self.pace.begin()
         try:
@@ -182,7 +188,9 @@ def _worth_retrying(failure: Failure) -> bool:
 
 def _address(workspace: Workspace, name: str) -> Address:
     if not (channel := workspace.settings.channels.get(name)):
-        raise InputError("it is not in fupan.yaml. Put it back, or give up its messages with `fupan outbox --drop`.")
+        raise InputError(
+            "it is not in fupan.yaml. Put it back, or give up its messages with `fupan outbox --drop CHANNEL`."
+        )
     url = workspace.expand(channel.url, ("channels", name, "url"))
     secret = workspace.expand(channel.secret or "", ("channels", name, "secret"))
     return Address(channel.kind, url.strip(), secret.strip())

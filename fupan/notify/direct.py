@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
 
 import httpx
 
@@ -46,12 +47,18 @@ def _post(address: Address, request: Request) -> tuple[httpx.Response, str]:
     url = httpx.URL(address.url).copy_merge_params(request.query) if request.query else address.url
     headers = {"Content-Type": "application/json; charset=utf-8", **request.headers}
     deadline, reply = time.monotonic() + TIMEOUT_SECONDS, b""
-    with httpx.stream("POST", url, content=request.body, headers=headers, timeout=TIMEOUT_SECONDS) as response:
+    with _client().stream("POST", url, content=request.body, headers=headers, timeout=TIMEOUT_SECONDS) as response:
         for chunk in response.iter_bytes():
             reply += chunk
             if len(reply) > MOST_REPLY_BYTES or time.monotonic() > deadline:
                 break
     return response, reply.decode(errors="replace")
+
+
+@cache
+def _client() -> httpx.Client:
+    """Made once, since loading the certificates takes longer than a request. A kept connection could be stale."""
+    return httpx.Client(limits=httpx.Limits(max_keepalive_connections=0))
 
 
 def _require_success(address: Address, contract: Contract, response: httpx.Response, reply: str) -> None:

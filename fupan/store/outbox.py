@@ -10,6 +10,7 @@ from sqlalchemy import Connection, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from fupan.messages import Message
+from fupan.store.database import in_utc
 from fupan.store.schema import outbox
 
 State = Literal["pending", "sent", "failed"]
@@ -68,6 +69,11 @@ def move(store: Connection, channel: str, source: State, target: State, reason: 
     return store.execute(chosen.values(state=target, reason=reason, refusals=0)).rowcount
 
 
+def withdraw(store: Connection, key: str) -> bool:
+    """Forget a message, unless it has gone."""
+    return bool(store.execute(outbox.delete().where(_PENDING, outbox.c.key == key)).rowcount)
+
+
 def recent_messages(store: Connection, most: int) -> list[dict[str, Any]]:
     """The latest messages in each state, so that sent ones never hide one that is stuck."""
     rows = [
@@ -79,15 +85,10 @@ def recent_messages(store: Connection, most: int) -> list[dict[str, Any]]:
         {
             "state": row.state,
             "channel": row.channel,
-            "posted_at": _aware(row.posted_at),
-            "tried_at": row.tried_at and _aware(row.tried_at),
+            "posted_at": in_utc(row.posted_at),
+            "tried_at": row.tried_at and in_utc(row.tried_at),
             "title": row.message["title"],
             "reason": row.reason,
         }
         for row in rows
     ]
-
-
-def _aware(moment: datetime) -> datetime:
-    """SQLite forgets the zone."""
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
