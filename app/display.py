@@ -18,14 +18,17 @@ from rich.status import Status
 from fupan.wording import printable
 
 if TYPE_CHECKING:
+    from fupan.incidents import Incident
     from fupan.investigation.query import Answer
     from fupan.investigation.verification import Verification
     from fupan.onboarding.check import Review
     from fupan.report.draft import Draft
+    from fupan.report.inspection import Inspection
     from fupan.semantic.dictionary import Dictionary
+    from fupan.settings import Settings
 
 MOST_FAILURES = 30
-_FIRST_STEPS = ("confirm_metrics", "load_run")
+_FIRST_STEPS = ("confirm_metrics", "load_run", "plan_round")
 
 
 class _Progress(logging.Handler):
@@ -62,6 +65,24 @@ def draft(draft: "Draft", as_json: bool) -> None:
         return _json(draft)
     warnings = [f"! {problem.message}" for problem in draft.problems if problem.outcome != "blocked"]
     return click.echo("\n\n".join(filter(None, [draft.summary, "\n".join(warnings), str(draft.report)])))
+
+
+def inspection(result: "Inspection", as_json: bool) -> None:
+    if as_json:
+        return _json(result.model_dump() | ({"error": " ".join(result.undelivered)} if result.undelivered else {}))
+    click.echo(f"{result.summary}\n\n{result.report}")
+    for problem in result.undelivered:
+        click.echo(printable(problem), err=True)
+    return None
+
+
+def incidents(settings: "Settings", found: list["Incident"], now: datetime, as_json: bool) -> None:
+    from fupan.report.inspection import describe_incidents
+    from fupan.report.summaries import families, summarise
+
+    if as_json:
+        return _json({"incidents": [summarise(each, absorbed, now, settings) for each, absorbed in families(found)]})
+    return click.echo(describe_incidents(settings, found, now))
 
 
 def verification(verification: "Verification", as_json: bool) -> None:

@@ -1,5 +1,24 @@
 """Prefect flows: the order of steps and nothing else."""
 
-from fupan.flows.retrospectives import retrospective, verify
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["retrospective", "verify"]
+if TYPE_CHECKING:
+    from fupan.flows.inspections import digest, inspection
+    from fupan.flows.retrospectives import retrospective, verify
+
+__all__ = ["digest", "inspection", "retrospective", "verify"]
+
+# Loaded on first use, so that one flow does not wait for another's imports.
+_HOMES = {
+    "digest": "inspections",
+    "inspection": "inspections",
+    "retrospective": "retrospectives",
+    "verify": "retrospectives",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fupan.flows' has no attribute {name!r}")
+    return getattr(import_module(f"fupan.flows.{_HOMES[name]}"), name)

@@ -1,1 +1,223 @@
-"""What is wrong, for how long, and who has been told."""
+"""What is wrong, since when, and who has been told. Times are in UTC, so that autumn's two 01:00 hours differ."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Literal
+
+from fupan.claims import Cited, Claim, Frozen, Number
+from fupan.jobs import JobHealth
+from fupan.periods import DAY, HOUR
+from fupan.segments import lies_within
+from fupan.settings.fields import Segment
+
+Kind = Literal["anomaly", "stale", "job", "broken"]
+State = Literal["open", "acknowledged", "muted", "recovered"]
+Ending = Literal["back", "new_normal", "gap", "revised", "unwatched", "merged"]
+Event = Literal["opened", "worsened", "relapsed", "recovered", "missed"]
+"""`missed` was over by the time that it was found."""
+Subject = tuple[Kind, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    """One thing seen wrong for a stretch of time: a series, a table, a job, or a monitor itself."""
+
+    kind: Kind
+    subject: str
+    start: datetime
+    end: datetime
+    over_at: datetime | None = None
+    """When the data showed that it had passed."""
+    ending: Ending = "back"
+    step: timedelta = HOUR
+    monitor: str | None = None
+    notify: tuple[str, ...] = ()
+    places: tuple[str, ...] = ()
+    """Where it can stand in a chain, such as `metric:orders`."""
+    error: str | None = None
+    job: JobHealth | None = None
+
+    segment: Segment = field(default_factory=dict)
+    direction: int = 0
+    tables: tuple[str, ...] = ()
+    impact: float = 1
+    """How far it moves the whole metric. Only one monitor's impacts compare."""
+    strength: float = 1
+    """In thresholds."""
+    share: float = 1
+    """Of the monitor's volume."""
+    worst: datetime | None = None
+    actual: float | None = None
+    expected: float | None = None
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        values = tuple((name, tuple(values)) for name, values in self.segment.items())
+        return self.kind, self.subject, self.direction, values
+
+    @property
+    def metric(self) -> str:
+        return self.places[0].removeprefix("metric:") if self.kind == "anomaly" else ""
+
+    @property
+    def relapse(self) -> timedelta:
+        """How soon it must come back to be the same problem."""
+        return DAY if self.step >= DAY else 6 * HOUR
+
+
+class Located(Frozen):
+    """A segment in the incident's latest buckets, against like buckets of earlier weeks."""
+
+    segment: Segment
+    kind: str = ""
+    current: Claim
+    baseline: Claim
+    share: Number = None
+    """Of the change, by the search's reckoning."""
+
+
+class Trace(Frozen):
+    """One series as the detector saw it."""
+
+    segment: Segment
+    times: list[datetime]
+    actual: list[Number]
+    expected: list[Number]
+    low: list[Number]
+    high: list[Number]
+
+
+class Drill(Frozen):
+    start: datetime
+    end: datetime
+    actual: Claim
+    expected: Claim
+    trace: Trace
+    whole: Located | None = None
+    causes: list[Located] = []
+    searched: list[str] = []
+    occasions: list[str] = []
+    queries: dict[str, Cited] = {}
+    """Kept here, since an incident outlives the run that made them."""
+
+
+class Handling(Frozen):
+    state: Literal["acknowledged", "muted"]
+    by: str
+    at: datetime
+    until: datetime | None = None
+    segment: Segment = {}
+    """What the person saw. An incident that worsens beyond it is news again."""
+
+
+class Told(Frozen):
+    event: Event
+    at: datetime
+    impacts: dict[str, float] = {}
+
+
+class Incident(Frozen):
+    id: str
+    strands: list[Signal]
+    """One for each series, table or job, over its whole stretch. The first leads."""
+    closed_at: datetime | None = None
+    """The inspection that found it over."""
+    ending: Ending | None = None
+    relapses: int = 0
+    part_of: str | None = None
+    """The incident upstream that absorbs it, or the one that it was merged into."""
+    urgent: bool = False
+    drill: Drill | None = None
+    told: list[Told] = []
+    heard: dict[str, bool] = {}
+    """The channels that know of it, and whether they take it to be going on."""
+    handling: Handling | None = None
+
+    @property
+    def lead(self) -> Signal:
+        """The leading subject's strand at its worst."""
+        return max(self.strands_of(self.strands[0].subject), key=lambda strand: (strand.impact, strand.strength))
+
+    def strands_of(self, subject: str) -> list[Signal]:
+        return [strand for strand in self.strands if strand.subject == subject]
+
+    @property
+    def kind(self) -> Kind:
+        return self.strands[0].kind
+
+    @property
+    def live(self) -> bool:
+        return self.closed_at is None
+
+    @property
+    def start(self) -> datetime:
+        return min(strand.start for strand in self.strands)
+
+    @property
+    def end(self) -> datetime:
+        return max(strand.end for strand in self.strands)
+
+    @property
+    def subjects(self) -> list[str]:
+        return list(dict.fromkeys(strand.subject for strand in self.strands))
+
+    @property
+    def impacts(self) -> dict[str, float]:
+        if self.kind != "anomaly":
+            return {"": len(self.strands)}
+        return {subject: max(strand.impact for strand in self.strands_of(subject)) for subject in self.subjects}
+
+    @property
+    def watched(self) -> Segment:
+        """The leading series with its siblings."""
+        lead = self.lead
+        alike = [each.segment for each in self.strands_of(lead.subject) if each.segment.keys() == lead.segment.keys()]
+        return {name: list(dict.fromkeys(value for each in alike for value in each[name])) for name in lead.segment}
+
+    @property
+    def segment(self) -> Segment:
+        """Narrower than what is watched, where the drill-down finds nearly all of the change in one place."""
+        causes = self.drill.causes if self.drill else []
+        alone = len(causes) == 1 and (causes[0].share or 0) >= 0.8
+        return causes[0].segment | self.watched if alone else self.watched
+
+    def held(self, now: datetime) -> Handling | None:
+        """What a person has done about it, while that holds."""
+        handling = self.handling
+        if handling is None or (handling.until and handling.until <= now):
+            return None
+        overtaken = any(told.event == "worsened" for told in self.told) and self.outgrew(handling)
+        return None if overtaken else handling
+
+    def outgrew(self, handling: Handling) -> bool:
+        return not lies_within(self.watched, handling.segment)
+
+    def state(self, now: datetime) -> State:
+        return "recovered" if not self.live else handling.state if (handling := self.held(now)) else "open"
+
+
+class News(Frozen):
+    """An incident as it stood when there was something to say."""
+
+    event: Event
+    at: datetime
+    incident: Incident
+    absorbed: list[Incident]
+    channels: list[str]
+
+
+def absorbed_by(incidents: Iterable[Incident]) -> dict[str, list[Incident]]:
+    found: dict[str, list[Incident]] = defaultdict(list)
+    for incident in incidents:
+        if incident.part_of and incident.ending != "merged":
+            found[incident.part_of].append(incident)
+    return found
+
+
+def gravity(incident: Incident) -> tuple[object, ...]:
+    """Sorts the gravest first."""
+    kinds = ["stale", "job", "anomaly", "broken"]
+    lead = incident.lead
+    return not incident.live, not incident.urgent, kinds.index(incident.kind), -lead.share * lead.strength, incident.id

@@ -110,3 +110,6 @@ metrics:
   visibility: {description: Mean visibility., table: weather, sql: avg(visib), unit: mi, synonyms: [能见度]}
   humidity: {description: Mean relative humidity., table: weather, sql: avg(humid) / 100, unit: percent, synonyms: [湿度]}
   wind: {description: "Median wind speed, since one reading says 1,048 mph.", table: weather, sql: median(wind_speed), unit: mph, synonyms: [风速]}
+
+monitors:  # Try: fupan inspect --replay 2013-02
+  cancellations: {metric: cancel_rate, by: [origin, carrier]}

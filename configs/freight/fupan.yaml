@@ -117,3 +117,11 @@ campaigns:
     guardrails: [ticket]
     goal: 用司机补贴提高接单意愿，带动单量、降低取消。
     cost: 80000
+
+monitors:  # 试试：fupan inspect --replay 2026-03-02..2026-03-15
+  单量: {metric: orders, by: [city]}
+  取消: {metric: cancel_rate, by: [city]}
+  应答: {metric: response_time, by: [city]}
+
+chains:
+  履约: {steps: [table:orders, metric:orders, response_time, cancel_rate]}

@@ -10,14 +10,14 @@ from sqlglot import exp
 
 from fupan.brief import Loading
 from fupan.errors import InputError
-from fupan.periods import DAY, WEEK, Period, midnight, runs
+from fupan.periods import DAY, HOUR, WEEK, Period, midnight, runs
 from fupan.semantic import terms
 from fupan.semantic.compiler import Selection
 from fupan.semantic.expressions import parse_scalar
 from fupan.semantic.parts import is_aggregate, row_count
 from fupan.warehouse.door import Warehouse
 
-SECOND, HOUR = timedelta(seconds=1), timedelta(hours=1)
+SECOND = timedelta(seconds=1)
 NEVER = datetime(1970, 1, 1)
 """How far a table is loaded when nothing has been."""
 CLOCK_SKEW = timedelta(minutes=10)
@@ -63,14 +63,17 @@ class Census:
         return typical >= BUSY_DAY or (len(usual) >= 3 and usual.count(int(typical)) >= 0.85 * len(usual))
 
 
-def find_extent(warehouse: Warehouse, name: str, before: datetime | None = None) -> Extent:
+def find_extent(
+    warehouse: Warehouse, name: str, before: datetime | None = None, since: datetime | None = None
+) -> Extent:
     table = warehouse.table(name)
     ends = [exp.Min(this=table.time), exp.Max(this=table.time)]
     first, last = (exp.AtTimeZone(this=end, zone=table.zone) if table.zoned else end for end in ends)
     untimed = exp.Count(this=exp.Star()) - exp.Count(this=table.time)
     columns = {"first": exp.cast(first, "timestamp"), "last": exp.cast(last, "timestamp"), "untimed": untimed}
     query = table.select(*(value.as_(name) for name, value in columns.items()))
-    [row] = warehouse.run(query.where(table.time < table.moment(before)) if before else query).table.to_pylist()
+    query = query.where(table.time < table.moment(before)) if before else query
+    [row] = warehouse.run(query.where(table.time >= table.moment(since)) if since else query).table.to_pylist()
     return Extent(**row)
 
 

@@ -130,7 +130,7 @@ def read_metrics(warehouse: Warehouse, brief: Brief, measures: Sequence[Measure]
 
 def _read_totals(comparison: Comparison, measure: Measure, rows: list[Part]) -> tuple[list[Driver], Figures]:
     totals = comparison.figures([*measure.parts.values(), *rows])
-    drivers = [_driver(component, measure, totals) for component in measure.components]
+    drivers = [driver_of(component, measure, totals.baseline, totals.current) for component in measure.components]
     if added := [part for driver in drivers for name, part in driver.parts.items() if name not in measure.parts]:
         more = comparison.figures(added)
         totals = replace(
@@ -158,7 +158,8 @@ def ratio_sides(dictionary: Dictionary, measure: Measure) -> list[Measure]:
     ]
 
 
-def _driver(component: Component, measure: Measure, totals: Figures) -> Driver:
+def driver_of(component: Component, measure: Measure, *sides: Mapping[str, Floats]) -> Driver:
+    """`sides` are the parts' totals in the baseline and in the period."""
     parts = {name: measure.parts[name] for name in names(component.tree)}
     if component.shape != "quantile":
         return Driver(component, parts, component.numerator, component.denominator)
@@ -166,7 +167,7 @@ def _driver(component: Component, measure: Measure, totals: Figures) -> Driver:
     # that share's change is, averaged over the way from the old quantile to the new one.
     [part] = parts.values()
     assert part.argument
-    low, high = sorted(float(np.nan_to_num(side[part.name][0])) for side in (totals.baseline, totals.current))
+    low, high = sorted(float(np.nan_to_num(side[part.name][0])) for side in sides)
     value = exp.cast(part.argument, "double")
     between: exp.Expr
     if high > low:

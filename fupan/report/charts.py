@@ -11,6 +11,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from fupan.brief import Brief
 from fupan.claims import Claim
 from fupan.findings import Attribution, Bubble, Effect, Factor, Heat, Trend
 from fupan.report.voice import Voice
@@ -22,11 +23,12 @@ LABELLED_BUBBLES = 20
 
 @dataclass(frozen=True)
 class Charts:
+    brief: Brief
     voice: Voice
     register: Callable[[Claim], int]
 
     def trend(self, metric: str, trend: Trend) -> go.Figure:
-        points, windows = trend.points, self.voice.brief.of(metric).windows
+        points, windows = trend.points, self.brief.of(metric).windows
         days, banded = [str(point.day) for point in points], [point for point in points if point.low is not None]
         in_period = [point for point in points if point.day in windows.period]
         band = go.Scatter(
@@ -52,13 +54,13 @@ class Charts:
         return self._over_time([band, expected, actual], trend.current, windows.days[0], windows.days[-1])
 
     def effect(self, effect: Effect) -> go.Figure:
-        assert self.voice.brief.campaign
+        assert self.brief.campaign
         days = [str(point.day) for point in effect.points]
         other = self._line(days, [point.counterfactual for point in effect.points], "chart.counterfactual", MUTED)
         other.update(mode="lines", line={"dash": "dot"})
         actual = self._line(days, [point.actual for point in effect.points], "chart.treated", ACCENT)
         return self._over_time(
-            [other, actual], effect.points[0].actual, self.voice.brief.campaign.period.first, effect.points[-1].day
+            [other, actual], effect.points[0].actual, self.brief.campaign.period.first, effect.points[-1].day
         )
 
     def causes(self, metric: str, trend: Trend, attribution: Attribution) -> go.Figure:
@@ -191,7 +193,7 @@ class Charts:
     def _colours(self, metric: str) -> tuple[str, str]:
         """For a rise and for a fall."""
         return {"higher": (GOOD, BAD), "lower": (BAD, GOOD), None: (UP, DOWN)}[
-            self.voice.brief.settings.metrics[metric].better
+            self.brief.settings.metrics[metric].better
         ]
 
     def _scale(self, metric: str) -> list[tuple[float, str]]:

@@ -1,13 +1,11 @@
 """Writing a run's report files."""
 
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from fupan.findings import Findings
 from fupan.report.draft import Draft, Problem, summarise_metric
+from fupan.report.files import write_whole
 from fupan.report.render import describe_check, render_html, render_markdown, render_summary
 from fupan.store.queries import cited_queries
 
@@ -44,10 +42,5 @@ def publish(store: Connection, findings: Findings) -> Draft:
         "md": render_markdown(findings).encode(),
         "html": render_html(findings, queries).encode(),
     }
-    folder.mkdir(exist_ok=True)
-    with TemporaryDirectory(dir=folder, prefix=".") as scratch:  # A report is there whole or not at all.
-        for suffix, content in contents.items():
-            Path(scratch, suffix).write_bytes(content)
-        for suffix in contents:
-            Path(scratch, suffix).replace(folder / f"{brief.run}.{suffix}")
+    write_whole(folder, {f"{brief.run}.{suffix}": content for suffix, content in contents.items()})
     return draft

@@ -1,151 +1,41 @@
-"""Findings through the templates. One body serves HTML and Markdown; each format brings its own blocks and escaping."""
+"""A retrospective's findings through the templates."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
-from html import escape as escape_html
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
-from jinja2.runtime import Context
-from markupsafe import Markup
 from plotly.offline import get_plotlyjs
-from sqlglot import exp
 
-from fupan.claims import Cited, Claim
+from fupan.claims import Cited
 from fupan.findings import Check, Findings
 from fupan.report.charts import Charts
+from fupan.report.page import Format, Page
 from fupan.report.voice import Voice
-from fupan.warehouse.sources import PARQUET
-from fupan.wording import phrases, printable, template_text
-
-Format = Literal["html", "markdown", "text"]
 
 
-def escape_markdown(text: str) -> str:
-    # An underscore inside a word is no emphasis, and names are full of them.
-    marked = re.sub(r"[\\`*\[\]|#~!$]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@", r"\\\g<0>", printable(text))
-    return escape_html(marked, quote=False)
-
-
-_ESCAPES: dict[Format, Callable[[str], str]] = {"html": escape_html, "markdown": escape_markdown, "text": printable}
-
-
-class Page:
-    """What the templates write with. It remembers the claims and charts that it has placed."""
-
+class Report(Page):
     def __init__(self, findings: Findings, form: Format) -> None:
-        self.findings, self.form, self.voice = findings, form, Voice(findings.brief)
-        self.claims: list[Claim] = []
-        self.figures: list[dict[str, Any]] = []
-
-    def safe(self, value: object) -> Markup:
-        return value if isinstance(value, Markup) else Markup(_ESCAPES[self.form](str(value)))
-
-    def say(self, key: str, **values: object) -> Markup:
-        return Markup(self.voice.say(key, **{name: self.safe(value) for name, value in values.items()}))
-
-    def join(self, items: Iterable[object], between: str = "value.between_sentences") -> Markup:
-        return Markup(self.voice.phrase(between).join(text for item in items if (text := self.safe(item).strip())))
-
-    def register(self, claim: Claim) -> int:
-        self.claims.append(claim)
-        return len(self.claims) - 1
-
-    def number(self, claim: Claim, signed: bool = True) -> Markup:
-        text = self.safe(self.voice.number(claim, signed=signed))
-        if self.form != "html" or claim.value is None:
-            return text
-        return Markup('<a class="n" role="button" href="#claim" data-claim="{}">{}</a>').format(
-            self.register(claim), text
-        )
+        self.brief = brief = findings.brief
+        super().__init__(Voice(brief.settings, brief.windows.period.first.year), form, findings=findings, brief=brief)
+        self.sentences = self.names["s"] = self.macros("sentences.jinja")
 
     def chart(self, kind: str, *arguments: Any) -> int:
-        self.figures.append(getattr(Charts(self.voice, self.register), kind)(*arguments).to_plotly_json())
+        self.figures.append(getattr(Charts(self.brief, self.voice, self.register), kind)(*arguments).to_plotly_json())
         return len(self.figures) - 1
-
-    def context(self) -> dict[str, Any]:
-        blocks = _environment().get_template("html.jinja" if self.form == "html" else "markdown.jinja")
-        names = {"page": self, "t": self.say, "n": self.number, "join": self.join, "voice": self.voice}
-        names |= {"findings": self.findings, "brief": self.findings.brief}
-        return names | {
-            "ui": blocks.make_module(names),
-            "s": _environment().get_template("sentences.jinja").make_module(names),
-        }
-
-    def render(self, template: str, **more: Any) -> str:
-        return _environment().get_template(template).render(self.context() | more)
 
 
 def render_html(findings: Findings, queries: Mapping[str, Cited]) -> str:
-    page = Page(findings, "html")
-    body = Markup(page.render("report.jinja"))
-    cited = dict.fromkeys(source.query for claim in page.claims for source in claim.sources)
-    data = {
-        "claims": [
-            claim.model_dump(exclude_defaults=True) | {"text": page.voice.number(claim)} for claim in page.claims
-        ],
-        "queries": {key: queries[key].model_dump() for key in cited if key in queries},
-        "figures": page.figures,
-        "setup": _setup(findings),
-        "words": {
-            key: text
-            for key, text in phrases(findings.brief.settings.language).items()
-            if key.startswith(("method.", "drawer."))
-        },
-    }
-    assets = {
-        "style": template_text("report/report.css"),
-        "script": template_text("report/report.js"),
-        "plotly": get_plotlyjs() if page.figures else "",
-    }
-    return page.render("page.jinja", body=body, data=data, **{name: Markup(text) for name, text in assets.items()})
+    page = Report(findings, "html")
+    body = page.render("report.jinja")
+    return page.document(page.sentences.title(), body, queries, get_plotlyjs() if page.figures else "")
 
 
 def render_markdown(findings: Findings) -> str:
-    return _tidy(Page(findings, "markdown").render("report.jinja"))
+    return Report(findings, "markdown").render("report.jinja")
 
 
 def render_summary(findings: Findings, form: Format) -> str:
-    return _tidy(Page(findings, form).render("summary.jinja")).strip()
+    return Report(findings, form).render("summary.jinja").strip()
 
 
 def describe_check(findings: Findings, check: Check) -> str:
-    return str(Page(findings, "text").context()["s"].check(check)).strip()
-
-
-def _setup(findings: Findings) -> str:
-    """What makes the report's SQL run in a plain DuckDB, from the workspace's folder."""
-    settings = findings.brief.settings
-    lines = [f"SET TimeZone = {exp.convert(settings.timezone).sql()};"]
-    for name, table in sorted(settings.tables.items(), key=lambda entry: entry[1].source.path is None):
-        rows = table.source.sql or _reader(table.source.path or "")
-        lines.append(f"CREATE VIEW {exp.to_identifier(name, quoted=True).sql()} AS {rows.strip().rstrip(';')};")
-    return "\n".join(lines)
-
-
-def _reader(path: str) -> str:
-    file = exp.convert(path).sql()
-    return f"FROM read_parquet({file}, can_have_nan = true)" if path.lower().endswith(PARQUET) else f"FROM {file}"
-
-
-def _tidy(text: str) -> str:
-    return re.sub(r"\n{3,}", "\n\n", re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)).strip() + "\n"
-
-
-@pass_context
-def _finalize(context: Context, value: object) -> Markup:
-    page: Page = context["page"]
-    return page.safe(value)
-
-
-@cache
-def _environment() -> Environment:
-    return Environment(
-        loader=PackageLoader("fupan.templates", "report"),
-        autoescape=True,
-        finalize=_finalize,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    return str(Report(findings, "text").sentences.check(check)).strip()

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from math import floor, log10
 
-from fupan.brief import Brief
 from fupan.claims import Claim
 from fupan.findings import Factor
-from fupan.periods import Period, runs
+from fupan.periods import DAY, HOUR, Period, runs
+from fupan.settings import Settings
 from fupan.settings.fields import Segment, Value
 from fupan.wording import phrases
 
@@ -17,10 +17,12 @@ MOST_VALUES, MOST_RUNS = 6, 8
 
 @dataclass(frozen=True)
 class Voice:
-    brief: Brief
+    settings: Settings
+    year: int
+    """Days of any other year are written with theirs."""
 
     def phrase(self, key: str) -> str:
-        text: str = phrases(self.brief.settings.language)[key]
+        text: str = phrases(self.settings.language)[key]
         return text
 
     def say(self, key: str, **values: object) -> str:
@@ -53,15 +55,15 @@ class Voice:
 
     def metric(self, name: str) -> str:
         """Its label. A Chinese report falls back on a Chinese synonym."""
-        if (metric := self.brief.settings.metrics.get(name)) is None:
+        if (metric := self.settings.metrics.get(name)) is None:
             return name
         label = metric.label or name
-        if self.brief.settings.language == "zh" and label.isascii():
+        if self.settings.language == "zh" and label.isascii():
             return next((synonym for synonym in metric.synonyms if not synonym.isascii()), label)
         return label
 
     def dimension(self, name: str) -> str:
-        return self.brief.settings.labels.get(name, name)
+        return self.settings.labels.get(name, name)
 
     def dimensions(self, names: Iterable[str]) -> str:
         return self.listed(map(self.dimension, names))
@@ -107,11 +109,7 @@ class Voice:
             self.phrase("date.weekdays").split()[day.weekday()],
         )
         text = self.say(form, day=day.day, month=month, weekday=weekday)
-        return (
-            text
-            if day.year == self.brief.windows.period.first.year
-            else self.say("date.with_year", day=text, year=day.year)
-        )
+        return text if day.year == self.year else self.say("date.with_year", day=text, year=day.year)
 
     def period(self, period: Period, form: str = "date.short") -> str:
         first, last = self.day(period.first, form), self.day(period.last, form)
@@ -122,6 +120,12 @@ class Voice:
 
     def days(self, days: Iterable[date]) -> str:
         return self.listed(self.periods(runs(days)), MOST_RUNS)
+
+    def moment(self, instant: datetime, step: timedelta = HOUR) -> str:
+        """The local hour or day that starts then."""
+        local = instant.astimezone(self.settings.zone)
+        day = self.day(local.date())
+        return day if step >= DAY else self.say("date.moment", day=day, time=f"{local:%H:%M}")
 
     def stretch(self, start: datetime, end: datetime) -> str:
         last = (end - timedelta(seconds=1)).date()

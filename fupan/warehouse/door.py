@@ -51,6 +51,11 @@ class Result:
     def rows(self) -> list[dict[str, Value]]:
         return [{name: plain(value) for name, value in row.items()} for row in self.table.to_pylist()]
 
+    @property
+    def cited(self) -> Cited:
+        rows = [list(row.values()) for row in self.rows[:MOST_CITED_ROWS]]
+        return Cited(id=self.id, sql=self.sql, columns=self.table.column_names, rows=rows, row_count=len(self.table))
+
 
 class Warehouse:
     def __init__(self, engine: Engine, store: Connection, run: str | None) -> None:
@@ -99,7 +104,7 @@ class Warehouse:
         result = Result(hashlib.sha256(sql.encode()).hexdigest()[:12], sql, table[:most], len(table) > most)
         if (seconds := perf_counter() - started) > LONG_SECONDS:
             progress.info("  a query took %.0f s", seconds)
-        kept = _as_cited(result) if cited and self._run else None
+        kept = result.cited if cited and self._run else None
         log_query(self._store, self._run, sql, seconds, row_count=len(result.table), cut=result.cut, cited=kept)
         if cited:
             self._cited[sql] = result
@@ -108,7 +113,7 @@ class Warehouse:
     def record(self, request: str, rows: Sequence[Mapping[str, Value]], seconds: float) -> Result:
         """Log rows that came from a service and not from SQL, so that claims can cite them too."""
         result = Result(hashlib.sha256(request.encode()).hexdigest()[:12], request, pa.Table.from_pylist(rows), False)
-        log_query(self._store, self._run, request, seconds, row_count=len(rows), cited=_as_cited(result))
+        log_query(self._store, self._run, request, seconds, row_count=len(rows), cited=result.cited)
         return result
 
     def forget(self) -> None:
@@ -156,10 +161,3 @@ def plain(value: Any) -> Value:
 def steadied(total: float) -> float:
     """A sum of floats without the last digits, which depend on the order in which threads finish."""
     return total if total.is_integer() else float(f"{total:.13g}")
-
-
-def _as_cited(result: Result) -> Cited:
-    rows = [list(row.values()) for row in result.rows[:MOST_CITED_ROWS]]
-    return Cited(
-        id=result.id, sql=result.sql, columns=result.table.column_names, rows=rows, row_count=len(result.table)
-    )

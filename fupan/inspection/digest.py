@@ -1,0 +1,80 @@
+"""The daily digest: each chain's health, what could wait, and the risks that are coming."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from fupan.errors import InputError
+from fupan.incidents import absorbed_by
+from fupan.inspection.chains import audience, resolve_chain
+from fupan.inspection.overview import chain_health, coming_risks, list_watched
+from fupan.inspection.rounds import CAUGHT_UP, read_progress
+from fupan.jobs import JobHealth
+from fupan.outlook import Outlook, Risk
+from fupan.periods import DAY, HOUR
+from fupan.report.inspection import Inspection, publish_inspection
+from fupan.report.notices import digest_message
+from fupan.semantic.dictionary import Dictionary
+from fupan.settings.jobs import Job
+from fupan.settings.monitors import Chain, Monitor
+from fupan.store.database import connect
+from fupan.store.incidents import incidents_since
+from fupan.store.marks import read_marks, set_mark
+from fupan.store.outbox import post
+from fupan.workspace import Workspace
+
+IDLE = 3 * HOUR
+MARK = "digest:"
+
+
+def write_digest(workspace: Workspace, jobs: Sequence[JobHealth], now: datetime) -> Inspection:
+    """It covers the time since the digest of an earlier day. Each channel gets one a day, and none if it is empty."""
+    settings, dictionary = workspace.settings, Dictionary(workspace)
+    day, (latest, progress) = f"{now.astimezone(settings.zone):%Y%m%d}", read_progress(workspace)
+    chains = {}
+    for name in settings.chains:
+        with suppress(InputError):  # It has an incident of its own.
+            chains[name] = resolve_chain(dictionary, name)
+    with connect(workspace) as store, store.begin():
+        last = read_marks(store, MARK).get("last")
+        start = datetime.fromisoformat(last["start" if last["day"] == day else "at"]) if last else now - DAY
+        start = start if now - CAUGHT_UP <= start < now else now - DAY
+        incidents = [each for each in incidents_since(store, start) if each.ending != "merged" and each.start <= now]
+    risks = list(coming_risks(dictionary, progress, jobs, now))
+    if latest is None or now - latest > IDLE:
+        hearing: list[Monitor | Job | Chain] = [
+            *settings.monitors.values(),
+            *settings.jobs.values(),
+            *settings.chains.values(),
+        ]
+        risks[:0] = [Risk("idle", tuple(name for each in hearing for name in each.notify), since=latest)] * bool(
+            hearing
+        )
+    health, watched = chain_health(dictionary, chains, incidents), list_watched(dictionary, progress)
+    outlook = Outlook("digest", f"digest-{day}", start, now, incidents, [], watched, len(jobs), health, risks)
+
+    digest = publish_inspection(workspace, outlook)
+    with connect(workspace) as store, store.begin():
+        for channel in settings.channels:
+            own = _share_of(outlook, channel, chains, workspace)
+            if own.chains or own.incidents or any(risk.kind != "occasion" for risk in own.risks):
+                post(store, f"digest:{day}", channel, digest_message(workspace, channel, own, digest.link))
+        if not last or last["day"] != day:
+            set_mark(store, f"{MARK}last", {"day": day, "start": start, "at": now})
+    return digest
+
+
+def _share_of(outlook: Outlook, channel: str, chains: dict[str, list[str]], workspace: Workspace) -> Outlook:
+    settings, below = workspace.settings, absorbed_by(outlook.incidents)
+    incidents = []
+    for incident in (each for each in outlook.incidents if not each.part_of and each.state(outlook.at) != "muted"):
+        family = [incident, *below[incident.id]]
+        if channel in audience([strand for each in family for strand in each.strands], chains, settings):
+            incidents += family
+    return replace(
+        outlook,
+        incidents=incidents,
+        chains={name: steps for name, steps in outlook.chains.items() if channel in settings.chains[name].notify},
+        risks=[risk for risk in outlook.risks if risk.occasion or channel in audience([risk], chains, settings)],
+    )

@@ -1,0 +1,141 @@
+"""Everything that one round saw. Whatever cannot be watched is itself a signal, and stops nothing else."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+
+from fupan.errors import FupanError, suggest
+from fupan.incidents import Signal, Subject
+from fupan.inspection.anomalies import find_anomalies, leaning
+from fupan.inspection.chains import resolve_chain
+from fupan.inspection.freshness import Freshness, check_table
+from fupan.inspection.grid import Grain
+from fupan.inspection.monitors import Watch, take_aim, watch_monitor
+from fupan.inspection.rounds import Progress, Round
+from fupan.jobs import JobHealth, JobSurvey
+from fupan.settings import Settings
+from fupan.warehouse.door import Warehouse
+
+
+@dataclass
+class Observation:
+    signals: list[Signal] = field(default_factory=list)
+    judged_from: dict[Subject, datetime] = field(default_factory=dict)
+    """From then on, what a subject has no signal for is known to be fine."""
+    since: dict[Subject, datetime] = field(default_factory=dict)
+    progress: dict[str, Progress] = field(default_factory=dict)
+    chains: dict[str, list[str]] = field(default_factory=dict)
+    tables: dict[str, Freshness] = field(default_factory=dict)
+    watches: dict[str, Watch] = field(default_factory=dict)
+    jobs: list[JobHealth] = field(default_factory=list)
+    unseen: set[str] = field(default_factory=set)
+    """Entries under `jobs` of which nothing is known now."""
+
+    def __or__(self, other: "Observation") -> "Observation":
+        def both(name: str) -> object:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            return ours + theirs if isinstance(ours, list) else ours | theirs
+
+        return Observation(**{name: both(name) for name in vars(self)})  # type: ignore[arg-type]
+
+
+def check_tables(warehouse: Warehouse, round: Round) -> Observation:
+    seen, settings = Observation(), round.settings
+    readers: dict[str, list[str]] = defaultdict(list)
+    for name, chain in settings.chains.items():
+        with _reporting(seen, round, f"chain:{name}", chain.notify):
+            seen.chains[name] = resolve_chain(warehouse.dictionary, name)
+            for step in seen.chains[name]:
+                if step.startswith("table:"):
+                    readers.setdefault(step.removeprefix("table:"), [])
+    for name, monitor in settings.monitors.items():
+        with _catching(lambda _: None):  # It is reported when its turn comes.
+            for table in warehouse.dictionary.measure(warehouse.dictionary.find(monitor.metric)).tables:
+                if settings.tables[table].time:
+                    readers[table].append(name)
+
+    for table, names in readers.items():
+        monitors = [settings.monitors[name] for name in names]
+        grain: Grain | None = "day" if {monitor.grain for monitor in monitors} == {"day"} else None
+        notify = tuple(dict.fromkeys(channel for monitor in monitors for channel in monitor.notify))
+        signals: list[Signal] = []
+        seen.judged_from["stale", table] = round.opens
+        with _catching(lambda error: signals.append(Signal("stale", table, round.opens, round.opens, error=error))):  # noqa: B023
+            fresh = seen.tables[table] = check_table(warehouse, round, table, grain)
+            signals += fresh.signals
+            seen.judged_from["stale", table], seen.since["stale", table] = fresh.judged_from, fresh.progress.since
+            seen.progress[f"table:{table}"] = fresh.progress
+        about = {"monitor": next(iter(names), None), "notify": notify, "places": (f"table:{table}",)}
+        seen.signals += [replace(signal, **about) for signal in signals]  # type: ignore[arg-type]
+    return seen
+
+
+def watch_metrics(warehouse: Warehouse, round: Round, tables: dict[str, Freshness]) -> Observation:
+    seen, dictionary = Observation(), warehouse.dictionary
+    for name, monitor in round.settings.monitors.items():
+        with _reporting(seen, round, f"monitor:{name}", monitor.notify):
+            with dictionary.blaming(("monitors", name), f"monitor {name}"):
+                read = dictionary.measure(dictionary.find(monitor.metric)).tables
+            if any(table not in tables and dictionary.tables[table].time for table in read):
+                continue  # The table's own incident says why.
+            aim = take_aim(warehouse, name)
+            if watch := watch_monitor(warehouse, round, aim, [tables[table] for table in read]):
+                places = (f"metric:{aim.measure.name}",)
+                found = find_anomalies(watch)
+                seen.signals += [
+                    replace(each, monitor=name, notify=tuple(monitor.notify), places=places) for each in found
+                ]
+                seen.judged_from["anomaly", name], seen.since["anomaly", name] = watch.edge(0), watch.progress.since
+                seen.progress[f"monitor:{name}"] = watch.progress.model_copy(update={"leaning": leaning(watch)})
+                seen.watches[name] = watch
+    return seen
+
+
+def observe_jobs(round: Round, survey: JobSurvey) -> Observation:
+    seen, entries = Observation(jobs=survey.jobs, unseen=set(survey.broken)), round.settings.jobs
+    for name, entry in entries.items():
+        with _reporting(seen, round, f"job:{name}", entry.notify):
+            if name in survey.broken:
+                raise FupanError(survey.broken[name])
+    for job in survey.jobs:
+        if job.fault:
+            notify = tuple(dict.fromkeys(channel for name in job.entries for channel in entries[name].notify))
+            places = tuple(f"job:{name}" for name in job.entries)
+            start = job.since or round.at
+            seen.signals.append(
+                Signal("job", job.job, start, round.at, monitor=job.entries[0], notify=notify, places=places, job=job)
+            )
+    return seen
+
+
+def unknown_channels(settings: Settings, notify: Iterable[str]) -> Iterator[str]:
+    for name in notify:
+        if name not in settings.channels:
+            yield f'`notify` names channel "{name}", which is not defined. {suggest(name, settings.channels)}'
+
+
+@contextmanager
+def _reporting(seen: Observation, round: Round, subject: str, notify: list[str]) -> Iterator[None]:
+    channels = round.settings.channels
+    # With its own channels misspelt, it is better that everyone hears than no one.
+    heard = tuple(name for name in notify if name in channels) or tuple(channels if notify else ())
+    errors: list[str] = []
+    with _catching(errors.append):
+        yield
+    for error in [*errors, *unknown_channels(round.settings, notify)][:1]:
+        name = subject.partition(":")[2]
+        seen.signals.append(
+            Signal("broken", subject, round.opens, round.opens, monitor=name, notify=heard, error=error)
+        )
+
+
+@contextmanager
+def _catching(report: Callable[[str], None]) -> Iterator[None]:
+    try:
+        yield
+    except FupanError as error:
+        report(str(error))
+    except Exception as error:  # noqa: BLE001 - Even a fault of ours in one monitor must not blind the others.
+        report(f"{type(error).__name__}: {error}")

@@ -1,0 +1,88 @@
+"""A table's rows by hour, and how many it usually has."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlglot import exp
+
+from fupan.analysis.panel import Floats
+from fupan.inspection.calendar import unusual_buckets
+from fupan.inspection.grid import Grid
+from fupan.inspection.history import Wanted, fingerprint, read_history
+from fupan.inspection.rounds import Round
+from fupan.periods import DAY, HOUR, WEEK
+from fupan.semantic.expressions import column, parse_expression
+from fupan.semantic.parts import Part, row_count
+from fupan.warehouse.door import Warehouse
+
+LIKE_STRETCHES = {WEEK: 8, DAY: 14}
+
+
+@dataclass(frozen=True)
+class Rhythm:
+    grid: Grid
+    rows: Floats
+    last: Floats
+    """The second within each hour of its last row."""
+    unusual: NDArray[np.bool_]
+
+    @cached_property
+    def busy(self) -> NDArray[np.int64]:
+        return np.flatnonzero(self.rows)
+
+    @cached_property
+    def hourly(self) -> bool:
+        """Whether rows have a time of day."""
+        hours = self.grid.clock[self.busy].astype("datetime64[h]").astype(int) % 24
+        return bool(self.last.any()) or len(set(hours)) != 1
+
+    @cached_property
+    def regular(self) -> bool:
+        """Whether it has the very same rows day after day, as an aggregate has. Then one missing row tells."""
+        later = self.busy[self.busy >= self.busy[0] + 24]
+        return len(later) >= 3 and bool(np.mean(self.rows[later] == self.rows[later - 24]) >= 0.85)
+
+    def like(self, first: int, end: int) -> list[slice]:
+        """The same stretch in earlier weeks. On a holiday, or with under three weeks, on earlier days."""
+        found: list[slice] = []
+        for period, count in LIKE_STRETCHES.items():
+            clear = -(-(end - first) * HOUR // period)
+            earlier = (self.grid.earlier(first, end, period * back) for back in range(clear, clear + count))
+            found = [slice(*each) for each in earlier if each and each[0] >= self.busy[0]]
+            if len(found) >= 3 and not self.unusual[first:end].any():
+                break
+        return found
+
+    def usual(self, first: int, end: int) -> float:
+        """The rows that may be counted on. The lower quartile allows for weekends among the days, and for luck."""
+        if end <= first:
+            return 0
+        if like := self.like(first, end):
+            return float(sorted(self.rows[each].sum() for each in like)[(len(like) - 1) // 4])
+        return float(self.rows.sum()) if (end - first) * HOUR >= DAY else 0
+
+    def after(self, hour: int, second: float) -> float:
+        """The rows that the hour usually has after this second."""
+        lasts = sorted(last for each in self.like(hour, hour + 1) for last in self.last[each])
+        reach = lasts[(len(lasts) - 1) // 4] if lasts else 0
+        return self.usual(hour, hour + 1) * (reach - second) / reach if reach > second else 0
+
+    def reaching(self, first: int, end: int, rows: float) -> int:
+        """The hour by whose end so many rows are usual since `first`, or else `end`."""
+        return first + bisect_left(range(first, end), True, key=lambda hour: self.usual(first, hour + 1) >= rows)
+
+
+def read_rhythm(warehouse: Warehouse, round: Round, name: str, grid: Grid) -> tuple[Rhythm, str]:
+    """With the fingerprint of the table's definition."""
+    zoned, written = warehouse.table(name).zoned, warehouse.dictionary.tables[name].time or ""
+    named = written.casefold() in map(str.casefold, warehouse.catalog.columns(name))
+    time = exp.cast(column(written) if named else parse_expression(written), "timestamptz" if zoned else "timestamp")
+    rows, last = row_count(name), Part("_last", name, "max", exp.func("epoch", time), place=("tables", name, "time"))
+    wanted = Wanted([rows, last], lambda parts: (parts[last.name], parts[rows.name]), "rhythm", [], {})
+    history = read_history(warehouse, round, wanted, grid, len(grid))
+    seconds = np.nansum(history.values - (grid.instants if zoned else grid.clock).astype(float), axis=0)
+    [unusual] = unusual_buckets(round.workspace, grid, [{}])
+    return Rhythm(grid, history.volumes.sum(axis=0), seconds, unusual), fingerprint(warehouse, wanted, grid)
