@@ -11,6 +11,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from prefect.client.orchestration import SyncPrefectClient
+from pydantic import TypeAdapter
 
 from fupan.inspection.job_records import KnownJob, LogRecord, Run
 from fupan.inspection.jobs import HISTORY
@@ -18,6 +19,7 @@ from fupan.inspection.jobs import HISTORY
 JOBS_AT_ONCE = 250
 OPEN_RUNS = 3
 Json = dict[str, Any]
+_PAGE = TypeAdapter(list[Json])
 _OUTCOMES: dict[str, Literal["succeeded", "failed", "cancelled"]] = {
     "COMPLETED": "succeeded",
     "FAILED": "failed",
@@ -109,7 +111,7 @@ class JobReader:
 
     def _page(self, kind: str, **body: Any) -> list[Json]:
         route: Any = f"/{kind}/filter"
-        page: list[Json] = self._client.request("POST", route, json=body).json()
+        page = _PAGE.validate_json(self._client.request("POST", route, json=body).content)
         self._widest_page = max(self._widest_page, len(page))
         return page
 
@@ -157,7 +159,7 @@ def _run(found: Json) -> Run:
         id=found["id"],
         outcome=_OUTCOMES.get(found["state_type"]),
         state=found["state_name"],
-        due=due or started,
+        due=due or started or datetime.fromisoformat(found["created"]),
         started=started,
         ended=ended,
         seconds=seconds / attempts,

@@ -8,10 +8,11 @@ from dataclasses import asdict
 from datetime import datetime
 from json import JSONDecodeError
 
-from httpx import HTTPError
+from httpx import HTTPError, InvalidURL
 from prefect.client.orchestration import get_client
 from prefect.exceptions import PrefectHTTPStatusError
 from prefect.settings import get_current_settings, temporary_settings
+from pydantic import ValidationError
 
 from fupan.errors import suggest
 from fupan.inspection.job_records import KnownJob, LogRecord, limits_of, match_entries
@@ -42,7 +43,7 @@ def survey_jobs(workspace: Workspace, at: datetime) -> JobSurvey:
         status = error.response.status_code
         check = "PREFECT_API_AUTH_STRING or PREFECT_API_KEY" if status in (401, 403) else "PREFECT_API_URL and its log"
         reason = f"the Prefect server answered HTTP {status}. Check {check}."
-    except (HTTPError, JSONDecodeError) as error:
+    except (HTTPError, InvalidURL, JSONDecodeError, ValidationError) as error:
         reason = f"the Prefect server does not answer ({type(error).__name__}). Start it, or check PREFECT_API_URL."
     return JobSurvey(broken=dict.fromkeys(entries, reason))
 

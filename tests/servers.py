@@ -41,7 +41,12 @@ class Prefect:
     database: sqlite3.Connection
 
     def post(self, path, body=None):
-        return self.client.post(path, json=body or {}).raise_for_status().json()
+        def answer():
+            # 503 says that the server's own services had its SQLite file locked. Prefect's client retries too.
+            reply = self.client.post(path, json=body or {})
+            return reply.status_code != 503 and reply
+
+        return eventually(answer).raise_for_status().json()
 
     def flow(self, name):
         return {"flow_id": self.post("/flows/", {"name": name})["id"]}
@@ -70,23 +75,25 @@ class Prefect:
         }
         with self.database:
             for table, row in rows.items():
-                values = [f"{v.astimezone(UTC):%F %T.%f}" if isinstance(v, datetime) else v for v in row.values()]
-                self.database.execute(
-                    f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", values
-                )
-        for index, (level, text) in enumerate(logs):
-            record = {"name": "job", "level": level, "message": text, "flow_run_id": run}
-            stamp = {"timestamp": (start + timedelta(milliseconds=index)).isoformat()}
-            self.client.post("/logs/", json=[record | stamp]).raise_for_status()
+                self._insert(table, row)
+            for index, (level, text) in enumerate(logs):
+                record = {"id": str(uuid4()), "name": "job", "level": level, "message": text, "flow_run_id": run}
+                self._insert("log", record | {"timestamp": start + timedelta(milliseconds=index)})
         return run
+
+    def _insert(self, table, row):
+        values = [
+            f"{value.astimezone(UTC):%F %T.%f}" if isinstance(value, datetime) else value for value in row.values()
+        ]
+        self.database.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", values)
 
 
 @contextmanager
-def prefect_running(home, **settings):
+def prefect_running(home):
     port = free_port()
     api = f"http://127.0.0.1:{port}/api"
     quiet = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false", "PREFECT_SERVER_UI_ENABLED": "false"}
-    environment = os.environ | quiet | {"PREFECT_HOME": str(home), "PREFECT_API_URL": api} | settings
+    environment = os.environ | quiet | {"PREFECT_HOME": str(home), "PREFECT_API_URL": api}
 
     def healthy():
         try:

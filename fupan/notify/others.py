@@ -24,13 +24,14 @@ def flaw(address: Address) -> str | None:
 def send(address: Address, letter: Letter) -> None:
     service = _service(address)
     assert service
+    target = service.resolve_format(NotifyFormat.TEXT)
 
     def body(page: Page) -> str:
         return page.text(BODY) or page.message.title
 
     def fits(page: Page) -> bool:
         # apprise counts characters, some services count bytes, and some put the title in the body.
-        text = convert_between(NotifyFormat.TEXT, service.resolve_format(NotifyFormat.TEXT), page.text(Style()))
+        text = convert_between(NotifyFormat.TEXT, target, page.text(Style()))  # type: ignore[no-untyped-call]
         return len(text.encode()) <= service.body_maxlen
 
     page = fit(letter.message, fits, service.body_maxlen)
