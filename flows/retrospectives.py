@@ -36,10 +36,7 @@ def retrospective(
     request = Request.of(
         metrics=metrics, period=period, baseline=baseline, where=where, campaign=campaign, language=language
     )
-    brief = steps.confirm_metrics(request, Path(workspace))
-    with steps.keeping_sections(brief):
-        findings = investigate(brief)
-        return steps.write_report(findings, steps.judge_findings(findings))
+    return report_on(steps.confirm_metrics(request, Path(workspace)))
 
 
 @flow
@@ -47,6 +44,12 @@ def verify(run: str, workspace: Path | str = ".") -> Verification:
     """Replay a run on today's data with the definitions that it used, and name each claim that no longer holds."""
     stored, brief = load_run(run, Path(workspace))
     return compare_claims(stored, investigate(brief))
+
+
+def report_on(brief: Brief) -> Draft:
+    with steps.keeping_sections(brief):
+        findings = investigate(brief)
+        return steps.write_report(findings, steps.judge_findings(findings))
 
 
 def investigate(brief: Brief) -> Findings:

@@ -13,6 +13,7 @@ Grain = Literal["hour", "day", "week", "month", "quarter", "year"]
 Span = tuple[datetime, datetime]
 """Local wall-clock times without a zone; the end is exclusive."""
 
+HOUR = timedelta(hours=1)
 DAY = timedelta(days=1)
 WEEK = timedelta(days=7)
 YEARS = range(1800, 2300)
@@ -20,6 +21,7 @@ YEARS = range(1800, 2300)
 _DAY = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?|(\d{4})(\d\d)(\d\d)")
 _MONTH = re.compile(r"(\d{4})[-/年](\d{1,2})月?")
 _DURATION = re.compile(r"(\d{1,6})\s*([smhdw])")
+_LAST_DAYS = re.compile(r"last ([1-9]\d{0,2}) days")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -74,6 +76,27 @@ def runs(days: Iterable[date]) -> list[Period]:
 
 def whole_month(year: int, month: int) -> Period:
     return Period(date(year, month, 1), date(year, month, monthrange(year, month)[1]))
+
+
+def relative_period(text: str, today: date) -> Period:
+    """Whole days before today. Weeks start on Monday."""
+    yesterday = today - DAY
+    match " ".join(text.lower().split()):
+        case "yesterday":
+            return Period(yesterday, yesterday)
+        case "last week":
+            monday = today - DAY * today.weekday()
+            return Period(monday - WEEK, monday - DAY)
+        case "last month":
+            last = today.replace(day=1) - DAY
+            return whole_month(last.year, last.month)
+        case "month to date":
+            return Period(yesterday.replace(day=1), yesterday)
+        case words if days := _LAST_DAYS.fullmatch(words):
+            return Period(today - DAY * int(days[1]), yesterday)
+    raise InputError(
+        f'"{text}" is not understood. Write yesterday, last week, last month, month to date or last 7 days.'
+    )
 
 
 def parse_duration(text: str) -> timedelta:

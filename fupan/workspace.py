@@ -1,5 +1,6 @@
 """A folder with `fupan.yaml`: reading it, and pointing at a place in it."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self, get_args
 from urllib.parse import quote
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from ruamel.yaml import YAML
@@ -23,8 +25,25 @@ MOST_BYTES = 5_000_000
 MOST_ENTRIES = 500_000
 DEEPEST = 20
 
+SERVE_LOCK, SERVE_RECORD = Path(".fupan/serve/lock"), Path(".fupan/serve/addresses.json")
+ACCEPTED = Path(".fupan/serve", FILE)
+"""The last settings that `fupan serve` found good."""
+DEPLOYED = "FUPAN_DEPLOYED"
+"""This environment variable gives the runs of a deployment their workspace, where they read the accepted settings."""
+
 Place = tuple[str | int, ...]
 """The keys that lead to a setting."""
+
+
+@dataclass(frozen=True)
+class Addresses:
+    """Where a `fupan serve` answers."""
+
+    name: str
+    pool: str
+    api: str
+    ui: str
+    site: str
 
 
 @dataclass(frozen=True)
@@ -36,8 +55,13 @@ class Workspace:
     @classmethod
     def open(cls, folder: Path | str) -> Self:
         root = Path(folder).expanduser().resolve()
+        deployed = DEPLOYED in os.environ and Path(os.environ[DEPLOYED]).resolve() == root
+        return cls.of(root, read_settings(root / (ACCEPTED if deployed else FILE)))
+
+    @classmethod
+    def of(cls, root: Path, text: bytes) -> Self:
         lines: dict[Place, int] = {}
-        document = _unwrap(_parse(root / FILE), (), lines)
+        document = _unwrap(_parse(text), (), lines)
         try:
             return cls(root, Settings.model_validate(document), lines)
         except ValidationError as error:
@@ -51,7 +75,7 @@ class Workspace:
 
     def link(self, report: Path) -> str | None:
         """Where others can open a file under `reports/`, if anywhere."""
-        base = self.settings.public_url
+        base = self.settings.public_url or ((served := serving(self.root)) and served.site)
         return f"{base.rstrip('/')}/{quote(report.relative_to(self.root).as_posix())}" if base else None
 
     def position(self, place: Place) -> str:
@@ -71,13 +95,29 @@ class Workspace:
         return re.sub(r"\$\{(\w+)\}", lookup, text)
 
 
-def _parse(path: Path) -> CommentedMap:
+def serving(root: Path) -> Addresses | None:
+    """The `fupan serve` that runs for this folder. One that was killed leaves its record, but not its lock."""
+    try:
+        record = json.loads((root / SERVE_RECORD).read_bytes())
+        with FileLock(root / SERVE_LOCK, blocking=False):
+            return None
+    except Timeout:
+        return Addresses(**record)
+    except OSError:
+        return None
+
+
+def read_settings(path: Path) -> bytes:
     if not path.is_file():
         raise InputError(f"{path.parent} has no {FILE}. Pass --workspace DIR, or start with `fupan demo`.")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{FILE} is larger than the limit of {MOST_BYTES:,} bytes. Split the workspace.")
+    return path.read_bytes()
+
+
+def _parse(text: bytes) -> CommentedMap:
     try:
-        document = YAML().load(path.read_bytes())
+        document = YAML().load(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         problem = re.sub(r"(duplicate key \S+).*", r"\1", str(error.problem), flags=re.DOTALL)

@@ -5,8 +5,6 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from prefect.artifacts import create_markdown_artifact
-
 from fupan.brief import Brief, Request
 from fupan.checks.expectations import start_loading
 from fupan.errors import FupanError
@@ -22,7 +20,7 @@ from fupan.report.publish import publish
 from fupan.report.render import render_summary
 from fupan.store import runs
 from fupan.store.database import connect
-from fupan.tasks.switch import on_prefect, step
+from fupan.tasks.switch import leave_artifacts, on_prefect, step
 from fupan.warehouse.door import Warehouse, open_warehouse
 from fupan.workspace import Workspace
 
@@ -30,9 +28,10 @@ T = TypeVar("T")
 
 
 @step
-def confirm_metrics(request: Request, workspace: Path) -> Brief:
+def confirm_metrics(request: Request, workspace: Path, run: str | None = None) -> Brief:
     with open_warehouse(Workspace.open(workspace)) as warehouse:
         brief = confirm.confirm(warehouse, request)
+    brief = brief.model_copy(update={"run": run or brief.run})
     with connect(brief.workspace) as store:
         runs.start_run(store, brief)
     return brief
@@ -103,8 +102,7 @@ def write_report(findings: Findings, advice: list[Advice]) -> Draft:
         draft = publish(store, findings)
         runs.finish_run(store, draft.run, draft.status)
     if on_prefect():
-        summary = render_summary(findings, "markdown")
-        create_markdown_artifact(f"{summary}\n\n`{draft.report}`", key="retrospective", description=draft.run)
+        leave_artifacts("retrospective", render_summary(findings, "markdown"), findings.brief.workspace, draft.report)
     return draft
 
 
@@ -122,7 +120,11 @@ def keeping_sections(brief: Brief) -> Iterator[None]:
 
 
 def _warehouse(brief: Brief) -> AbstractContextManager[Warehouse]:
-    return open_warehouse(brief.workspace, None if brief.replay else brief.run)
+    if not brief.replay:
+        return open_warehouse(brief.workspace, brief.run)
+    # A stored brief does not say where the store is, and a replay's queries are logged there too.
+    store = Workspace.open(brief.root).settings.store
+    return open_warehouse(Workspace(brief.root, brief.settings.model_copy(update={"store": store})))
 
 
 def _per_metric(brief: Brief, data: Cube, work: Callable[[Comparison, Reading, Cells], T]) -> dict[str, T]:

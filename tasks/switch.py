@@ -1,22 +1,28 @@
 """The one switch between Prefect and running in process.
 
-With a Prefect server configured, flows and steps are ordinary Prefect flows and tasks. Without one they are plain
-calls, because a temporary server takes 7 to 15 s to start and forgets the run.
+With a Prefect server configured, or `fupan serve` running for the workspace, flows and steps are ordinary Prefect flows
+and tasks. Otherwise they are plain calls, because a temporary server takes 7 to 15 s to start and forgets the run.
 """
 
 import logging
 from collections.abc import Callable
+from inspect import signature
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
+from httpx import HTTPError, HTTPStatusError, InvalidURL
 from prefect import Flow, Task
+from prefect.artifacts import create_link_artifact, create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.orchestration import get_client
 from prefect.client.schemas import State, TaskRun
 from prefect.context import FlowRunContext
-from prefect.settings import get_current_settings
+from prefect.settings import get_current_settings, temporary_settings
 from prefect.utilities.annotations import quote
 
 from fupan.errors import ServiceError
+from fupan.wording import phrases
+from fupan.workspace import Workspace, serving
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -30,15 +36,48 @@ def on_prefect() -> bool:
 
 class SwitchedFlow(Flow[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if not (on_prefect() or get_current_settings().api.url):
-            return self.fn(*args, **kwargs)
-        with get_client(sync_client=True) as client:
-            if error := client.api_healthcheck():
-                raise ServiceError(
-                    f"the Prefect server does not answer ({type(error).__name__}). Start it, or unset PREFECT_API_URL "
-                    "to run without one."
-                )
-        return super().__call__(*args, **kwargs)
+        if on_prefect():
+            return super().__call__(*args, **kwargs)
+        if get_current_settings().api.url:
+            require_server()
+            return super().__call__(*args, **kwargs)
+        folder = signature(self.fn).bind_partial(*args, **kwargs).arguments.get("workspace", ".")
+        if served := serving(Path(folder).expanduser()):
+            with temporary_settings({"api.url": served.api}):
+                # A server that wants a password which this shell lacks is no reason to refuse the work.
+                if not server_problem():
+                    return super().__call__(*args, **kwargs)
+        return self.fn(*args, **kwargs)
+
+
+def server_problem() -> str | None:
+    try:
+        # Unlike the health check, this needs the password.
+        with temporary_settings({"client.max_retries": 0}), get_client(sync_client=True) as client:
+            client.hello()
+    except HTTPStatusError as error:
+        return f"status {error.response.status_code}"
+    except (HTTPError, InvalidURL) as error:
+        return type(error).__name__
+    return None
+
+
+def require_server() -> None:
+    if (problem := server_problem()) == "status 401":
+        raise ServiceError("the Prefect server refuses this client. Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY.")
+    if problem:
+        raise ServiceError(
+            f"the Prefect server does not answer ({problem}). Start it, or unset PREFECT_API_URL to run without one."
+        )
+
+
+def leave_artifacts(key: str, summary: str, workspace: Workspace, report: Path | None = None) -> None:
+    """Show a summary in Markdown, and the report's link, on the run's page."""
+    if not on_prefect():
+        return
+    create_markdown_artifact(f"{summary}\n\n`{report}`" if report else summary, key=key)
+    if report and (link := workspace.link(report)):
+        create_link_artifact(link, phrases(workspace.settings.language)["appointment.open"], key=f"{key}-report")
 
 
 class Step(Task[P, R]):
@@ -50,8 +89,8 @@ class Step(Task[P, R]):
         return super().__call__(*map(quote, args), **kwargs)
 
 
-def flow(body: Callable[P, R]) -> Flow[P, R]:
-    return SwitchedFlow(body, persist_result=False)
+def flow(body: Callable[P, R], name: str | None = None) -> Flow[P, R]:
+    return SwitchedFlow(body, name=name, persist_result=False)
 
 
 def step(body: Callable[P, R]) -> Callable[P, R]:

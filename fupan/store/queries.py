@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from fupan.claims import Cited
+from fupan.store.database import in_utc
 from fupan.store.schema import queries
 
 
@@ -37,4 +38,4 @@ def recent_queries(store: Connection, most: int) -> list[dict[str, Any]]:
     wanted = select(*(column for column in queries.c if column.name not in ("id", "result")))
     with store.begin():
         found = store.execute(wanted.order_by(queries.c.id.desc()).limit(most)).mappings()
-        return [{**entry, "at": entry["at"].replace(tzinfo=UTC)} for entry in found]
+        return [{**entry, "at": in_utc(entry["at"])} for entry in found]

@@ -10,13 +10,18 @@ from sqlalchemy import Connection, select
 from fupan.brief import Brief
 from fupan.errors import InputError
 from fupan.findings import Findings, Status
-from fupan.store.schema import runs, sections
+from fupan.store.database import in_utc
+from fupan.store.schema import queries, runs, sections
 
 
 def start_run(store: Connection, brief: Brief) -> None:
+    """A run that is tried again starts afresh. The queries of the earlier attempt stay in the log, uncited."""
     title = f"{', '.join(brief.metrics)} {brief.windows.period}"
     run = {"id": brief.run, "flow": "retrospective", "status": "running", "title": title}
     with store.begin():
+        store.execute(queries.update().where(queries.c.run == brief.run).values(result=None))
+        store.execute(sections.delete().where(sections.c.run == brief.run))
+        store.execute(runs.delete().where(runs.c.id == brief.run))
         store.execute(runs.insert(), {**run, "started_at": datetime.now(UTC)})
         store.execute(sections.insert(), {"run": brief.run, "name": "brief", "body": brief.model_dump(mode="json")})
 
@@ -47,4 +52,4 @@ def recent_runs(store: Connection, most: int) -> list[dict[str, Any]]:
     wanted = select(runs.c.id.label("run"), runs.c.status, runs.c.started_at, runs.c.title)
     with store.begin():
         found = store.execute(wanted.order_by(runs.c.started_at.desc()).limit(most)).mappings()
-        return [{**run, "started_at": run["started_at"].replace(tzinfo=UTC)} for run in found]
+        return [{**run, "started_at": in_utc(run["started_at"])} for run in found]

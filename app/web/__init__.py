@@ -1,0 +1,1 @@
+"""The web site that `fupan serve` runs."""

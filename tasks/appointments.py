@@ -1,0 +1,93 @@
+"""The steps around a retrospective that is to happen exactly once."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
+
+from prefect.runtime import flow_run
+
+from fupan.brief import Brief
+from fupan.errors import InputError
+from fupan.investigation import ledger
+from fupan.investigation.calendar import Appointment, checkpoint_of, is_ready, report_at
+from fupan.messages import Item, Message
+from fupan.notify.delivery import deliver
+from fupan.report.draft import Draft
+from fupan.store import outbox
+from fupan.store.database import connect, taking_turns
+from fupan.tasks.retrospective import confirm_metrics
+from fupan.tasks.switch import leave_artifacts, step
+from fupan.wording import phrases
+from fupan.workspace import Workspace
+
+
+def find_checkpoint(campaign: str, checkpoint: str, workspace: Path) -> Appointment:
+    return checkpoint_of(Workspace.open(workspace).settings, campaign, checkpoint)
+
+
+def find_report(report: str, at: str | None, workspace: Path) -> Appointment:
+    try:
+        moment = datetime.fromisoformat(at) if at else flow_run.scheduled_start_time
+    except ValueError:
+        raise InputError(f'"{at}" is not a time. Write one such as 2026-03-09T09:17.') from None
+    return report_at(Workspace.open(workspace).settings, report, moment)
+
+
+@contextmanager
+def taking_it_on(appointment: Appointment, workspace: Path) -> Iterator[bool]:
+    """Whether to go ahead. Whoever else comes for the same campaign or report waits until this is over."""
+    opened, subject = Workspace.open(workspace), appointment.key.rpartition("/")[0]
+    words = phrases(opened.settings.language)
+    with taking_turns(opened, f"appointment-{sha256(subject.encode()).hexdigest()[:12]}"):
+        with connect(opened) as store:
+            if not (run := ledger.kept_as(store, appointment)):
+                ledger.owe(store, appointment)
+        ready = not run and is_ready(opened, appointment)
+        if run:
+            leave_artifacts("appointment", words["appointment.kept"], opened, opened.root / "reports" / f"{run}.html")
+        elif not ready:
+            leave_artifacts(
+                "appointment", words["appointment.waiting"].format(period=appointment.request.period), opened
+            )
+        yield ready
+
+
+def confirm_appointment(appointment: Appointment, workspace: Path) -> Brief:
+    """Every attempt has the id of the first, so there is one run and one report however many it takes."""
+    with connect(Workspace.open(workspace)) as store:
+        brief = confirm_metrics(appointment.request, workspace, ledger.begun_as(store, appointment))
+        ledger.begin(store, appointment, brief.run)
+    return brief
+
+
+@step
+def announce(appointment: Appointment, draft: Draft, workspace: Path) -> None:
+    opened = Workspace.open(workspace)
+    message = _message(opened, appointment, draft)
+    with connect(opened) as store, store.begin():
+        ledger.keep(store, appointment, draft.run)
+        for channel in appointment.notify:
+            outbox.post(store, appointment.key, channel, message)
+    leave_artifacts("appointment", phrases(message.language)["appointment.written"], opened, draft.report)
+    if appointment.notify:
+        deliver(opened)
+
+
+def _message(workspace: Workspace, appointment: Appointment, draft: Draft) -> Message:
+    title, *lines = filter(str.strip, draft.summary.splitlines())
+    paragraphs: list[list[str]] = []
+    for line in lines:
+        if line.startswith(" "):
+            paragraphs[-1].append(line.strip())
+        else:
+            paragraphs.append([line.removeprefix("- ")])
+    data = {"run": draft.run, "status": draft.status, "period": draft.period, **appointment.parameters}
+    return Message(
+        title=f"{name} · {title}" if (name := appointment.parameters.get("report")) else title,
+        items=[Item(headline=headline, details=details, data=data) for headline, *details in paragraphs],
+        link=workspace.link(draft.report),
+        tone="alert" if draft.status == "blocked" else "info",
+        language=workspace.settings.language,
+    )

@@ -1,0 +1,1 @@
+"""What `fupan serve` does with Prefect: its server, a worker, the deployments, and starting runs."""
