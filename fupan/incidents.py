@@ -42,12 +42,16 @@ class Signal:
     segment: Segment = field(default_factory=dict)
     direction: int = 0
     tables: tuple[str, ...] = ()
+    depth: int = 0
+    """How many dimensions its monitor watches by. Of two that see one problem, the deeper knows better where it is."""
     impact: float = 1
     """How far it moves the whole metric. Only one monitor's impacts compare."""
     strength: float = 1
     """In thresholds."""
     share: float = 1
     """Of the monitor's volume."""
+    stirred: datetime | None = None
+    """When it first came near the threshold. A weaker sibling may cross it hours after the first."""
     worst: datetime | None = None
     actual: float | None = None
     expected: float | None = None
@@ -115,7 +119,8 @@ class Handling(Frozen):
 class Told(Frozen):
     event: Event
     at: datetime
-    impacts: dict[str, float] = {}
+    sizes: dict[str, tuple[float, float]] = {}
+    strands: int = 1
 
 
 class Incident(Frozen):
@@ -164,10 +169,15 @@ class Incident(Frozen):
         return list(dict.fromkeys(strand.subject for strand in self.strands))
 
     @property
-    def impacts(self) -> dict[str, float]:
+    def sizes(self) -> dict[str, tuple[float, float]]:
+        """Each monitor's greatest impact and strength. For other kinds, how many tables or jobs it has."""
         if self.kind != "anomaly":
-            return {"": len(self.strands)}
-        return {subject: max(strand.impact for strand in self.strands_of(subject)) for subject in self.subjects}
+            return {"": (len(self.strands), len(self.strands))}
+        own = {subject: self.strands_of(subject) for subject in self.subjects}
+        return {
+            subject: (max(each.impact for each in strands), max(each.strength for each in strands))
+            for subject, strands in own.items()
+        }
 
     @property
     def watched(self) -> Segment:

@@ -17,7 +17,7 @@ CALM: dict[Grain, int] = {"hour": 2, "day": 1}
 """So many buckets in a row that show it to be gone end an anomaly."""
 PATIENCE: dict[Grain, int] = {"hour": 24, "day": 3}
 """So many without a flag end it anyway."""
-LEANING, MOST_LEANING = 0.5, 3
+STIRRED, LEANING, MOST_LEANING = 0.65, 0.5, 3
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,11 @@ def find_anomalies(watch: Watch) -> Iterator[Signal]:
                         segment=watch.segment(level, row),
                         direction=direction,
                         tables=aim.measure.tables,
+                        depth=len(aim.monitor.by),
                         impact=float(bucket.excess[row]) / whole,
                         strength=min(abs(float(level.judged.score[row, at])), 1000),
                         share=float(bucket.size[row]) / whole,
+                        stirred=_stirring(watch, level, row, at, direction),
                         worst=watch.edge(at),
                         actual=float(level.actual[row, at]),
                         expected=float(level.judged.expected[row, at]),
@@ -128,6 +130,11 @@ def _explained(parent: Bucket, child: Bucket, rows: NDArray[np.int64]) -> NDArra
     local = (excess >= parent.excess / 2) & (rest * size < excess * rest_size / 3) & telling & (rest_size > 0)
     launched = total(child.newcomers)
     return np.asarray(local | ((launched > 0) & (parent.excess - launched < parent.slack)))
+
+
+def _stirring(watch: Watch, level: Level, row: int, at: int, direction: int) -> datetime:
+    first = max(at - PATIENCE[watch.grid.grain] // 2, 0)
+    return watch.edge(first + int(np.argmax(direction * level.judged.score[row, first : at + 1] >= STIRRED)))
 
 
 def _passing(watch: Watch, level: Level, row: int, at: int, direction: int) -> tuple[datetime | None, Ending]:

@@ -8,6 +8,7 @@ from fupan.outlook import Risk
 from fupan.periods import HOUR
 from fupan.semantic.dictionary import Dictionary
 from fupan.settings import Settings
+from fupan.workspace import Place, Workspace
 
 LEAD = 2 * HOUR
 """An anomaly that began so long before the fault upstream is not its effect."""
@@ -29,6 +30,13 @@ def resolve_chain(dictionary: Dictionary, name: str) -> list[str]:
             # A table and its row count often share a name. A chain may then list it twice, in that order.
             steps.append(next((place for place in meant if place not in steps), meant[0]))
     return steps
+
+
+def require_channels(workspace: Workspace, place: Place, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in workspace.settings.channels:
+            remedy = suggest(name, workspace.settings.channels)
+            raise workspace.error(place, f'`notify` names channel "{name}", which is not defined. {remedy}')
 
 
 def places(incident: Incident) -> set[str]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fupan.analysis.localize import localize
 from fupan.analysis.panel import Floats
-from fupan.claims import Citation, Cited, Claim, Style
+from fupan.claims import Citation, Cited, Claim, growth
 from fupan.incidents import Drill, Incident, Located, Signal, Trace
 from fupan.inspection.calendar import occasions_between
 from fupan.inspection.history import BUCKET
@@ -20,7 +20,7 @@ from fupan.segments import may_overlap
 from fupan.semantic import terms
 from fupan.semantic.algebra import evaluate
 from fupan.semantic.compiler import Selection
-from fupan.semantic.parts import Part
+from fupan.semantic.parts import Part, row_count
 from fupan.settings.fields import Segment
 from fupan.warehouse.door import Result, Warehouse, plain
 
@@ -28,6 +28,7 @@ LATEST = {"hour": 24, "day": 7}
 """The buckets of a long incident that are searched."""
 TRACED = {"hour": 72, "day": 28}
 LIKE_STRETCHES, MOST_CAUSES, MOST_CELLS = 4, 3, 500_000
+LEAST_RANKED = 10
 WHEN, NOW = "_when", "now"
 
 
@@ -38,7 +39,7 @@ class Driller:
         grid, strands = watch.grid, incident.strands_of(self.lead.subject)
         self.end = max(grid.index(max(strand.end for strand in strands)), 1)
         self.first = max(grid.index(min(strand.start for strand in strands)), self.end - LATEST[grid.grain])
-        self.seen = grid.index(now)
+        self.seen, self.rows = grid.index(now), row_count(self.measure.tables[0])
 
     def drill(self) -> Drill:
         start, end = self.watch.grid.edges[self.first], self.watch.grid.edges[self.end]
@@ -46,12 +47,12 @@ class Driller:
         whole, totals = self._located(self.segment, like) if like else (None, [])
         dimensions = self.warehouse.dictionary.dimensions(self.measure)
         searched = [name for name in dimensions if len(self.segment.get(name, ())) != 1] if like else []
-        causes = [
-            self._located(self.segment | segment, like)[0].model_copy(
-                update={"segment": segment, "kind": kind, "share": share}
-            )
-            for segment, kind, share in self._search(searched, like, totals)[:MOST_CAUSES]
-        ]
+        causes = []
+        for segment, kind, share in self._search(searched, like, totals)[:MOST_CAUSES]:
+            cause, (_, now) = self._located(self.segment | segment, like)
+            thin = self.measure.shape == "quantile" and now[self.rows.name][0] < LEAST_RANKED
+            if whole and not thin and (kind not in ("rate", "volume") or _stands_out(cause, whole)):
+                causes.append(cause.model_copy(update={"segment": segment, "kind": kind, "share": share}))
         occasions = occasions_between(self.warehouse.workspace, start, end)
         return Drill(
             start=start,
@@ -88,7 +89,7 @@ class Driller:
 
     def _located(self, segment: Segment, like: list[Span]) -> tuple[Located, list[dict[str, Floats]]]:
         """With the parts' totals before and now. A rate pools its earlier rows; an amount is their mean."""
-        parts, pools = self.measure.parts, self.measure.pools
+        parts, pools = self.measure.parts | {self.rows.name: self.rows}, self.measure.pools
         result = self._cite(self._selection(list(parts.values()), segment, like, apart=not pools))
 
         def side(labels: list[str]) -> dict[str, Floats]:
@@ -177,15 +178,20 @@ class Driller:
     def _claim(
         self, value: float | None, method: str, result: Result | None = None, match: Segment | None = None
     ) -> Claim:
-        style: Style = "value"
         return Claim(
             value=value,
-            style=style,
+            style="value",
             unit=self.measure.definition.unit,
             method=method,
             expression=self.measure.expression if result and self.measure.shape in ("ratio", "derived") else None,
             sources=(Citation(query=result.id, match=match or {}),) if result else (),
         )
+
+
+def _stands_out(cause: Located, whole: Located) -> bool:
+    """By the exact figures, a cause has moved further than what it is part of."""
+    own, overall = (float(growth(each.current, each.baseline)) for each in (cause, whole))
+    return not (own * overall < 0 or abs(own) < 1.2 * abs(overall))
 
 
 def _whole(stack: Floats) -> float:

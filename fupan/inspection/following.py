@@ -86,7 +86,7 @@ def gather_news(
             channels = [channel for channel in channels if incident.told and not incident.heard.get(channel)]
             event = "opened" if channels else None
         if event:
-            told = Told(event=event, at=now, impacts=incident.impacts)
+            told = Told(event=event, at=now, sizes=incident.sizes, strands=len(incident.strands))
             heard = incident.heard | dict.fromkeys(channels, incident.live)
             incident = incident.model_copy(update={"told": [*incident.told, told], "heard": heard})
             news.append(News(event=event, at=now, incident=incident, absorbed=absorbed, channels=channels))

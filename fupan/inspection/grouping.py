@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import chain
 
 from fupan.incidents import Ending, Incident, Signal, Subject
 from fupan.periods import HOUR
@@ -26,6 +27,11 @@ class Group:
     """The stored strands and this round's signals together, for recognising what belongs."""
     signals: list[Signal] = field(default_factory=list)
     merged: list[Incident] = field(default_factory=list)
+
+    def goes_on_with(self, signal: Signal, key: tuple[object, ...]) -> bool:
+        """A series that is already in it may pause for as long as the others go on."""
+        strands = chain([self.known[key]], self.known.values() if signal.kind == "anomaly" else ())
+        return any(_continues(strand, signal) for strand in strands)
 
     def add(self, signal: Signal, key: tuple[object, ...]) -> None:
         self.signals.append(signal)
@@ -52,7 +58,7 @@ def group_signals(incidents: Iterable[Incident], signals: Sequence[Signal], sigh
 
     for signal in sorted(signals, key=lambda signal: (signal.end, len(signal.segment), -signal.strength)):
         key = signal.key
-        own = next((group for group in reversed(owners[key]) if _continues(group.known[key], signal)), None)
+        own = next((group for group in reversed(owners[key]) if group.goes_on_with(signal, key)), None)
         if own is None:
             own = _place(signal, groups, owners)
             owners[key] += [own] * (key not in own.known)
@@ -111,7 +117,8 @@ def _related(strand: Signal, signal: Signal) -> bool:
     if strand.subject == signal.subject:
         if strand.direction != signal.direction:
             return False
-        if strand.segment.keys() == signal.segment.keys() and abs(signal.start - strand.start) <= signal.step:
+        onsets = (abs(onset - strand.start) for onset in (signal.start, signal.stirred or signal.start))
+        if strand.segment.keys() == signal.segment.keys() and min(onsets) <= signal.step:
             return True  # Siblings that moved together.
         return may_overlap(strand.segment, signal.segment) and (_during(strand, signal) or _nested(strand, signal))
     if set(strand.tables).isdisjoint(signal.tables) or not _during(strand, signal):
@@ -202,7 +209,7 @@ def _strands(before: list[Signal], signals: list[Signal], sight: Sight) -> list[
         else:
             strands[key] = _joined(strands[key], signal) if key in strands else signal
     leader = before[0].subject if before else None
-    return sorted(strands.values(), key=lambda strand: (strand.subject != leader, strand.start))
+    return sorted(strands.values(), key=lambda strand: (strand.subject != leader, -strand.depth, strand.start))
 
 
 def _outcome(strands: list[Signal], relapsed: bool, sight: Sight) -> tuple[datetime | None, Ending]:

@@ -1,7 +1,7 @@
 """One monitor's series, level by level, as the detector or a fixed rule judges them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 
@@ -64,7 +64,9 @@ class Aim:
 
     def wanted(self, by: Sequence[str]) -> Wanted:
         measure, rows = self.measure, row_count(self.measure.tables[0])
-        volume: exp.Expr = measure.components[0].denominator if measure.shape == "ratio" else leaf(rows)  # type: ignore[assignment]
+        if measure.shape in ("quantile", "extreme"):
+            rows = replace(next(iter(measure.parts.values())), name="_ranked", kind="count")
+        volume = (measure.shape == "ratio" and measure.components[0].denominator) or leaf(rows)
 
         def reduce(parts: Mapping[str, Floats]) -> list[Floats]:
             values = evaluate(measure.tree, parts)

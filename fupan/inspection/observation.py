@@ -1,21 +1,20 @@
 """Everything that one round saw. Whatever cannot be watched is itself a signal, and stops nothing else."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from fupan.errors import FupanError, suggest
+from fupan.errors import FupanError
 from fupan.incidents import Signal, Subject
 from fupan.inspection.anomalies import find_anomalies, leaning
-from fupan.inspection.chains import resolve_chain
+from fupan.inspection.chains import require_channels, resolve_chain
 from fupan.inspection.freshness import Freshness, check_table
 from fupan.inspection.grid import Grain
 from fupan.inspection.monitors import Watch, take_aim, watch_monitor
 from fupan.inspection.rounds import Progress, Round
 from fupan.jobs import JobHealth, JobSurvey
-from fupan.settings import Settings
 from fupan.warehouse.door import Warehouse
 
 
@@ -110,22 +109,16 @@ def observe_jobs(round: Round, survey: JobSurvey) -> Observation:
     return seen
 
 
-def unknown_channels(settings: Settings, notify: Iterable[str]) -> Iterator[str]:
-    for name in notify:
-        if name not in settings.channels:
-            yield f'`notify` names channel "{name}", which is not defined. {suggest(name, settings.channels)}'
-
-
 @contextmanager
 def _reporting(seen: Observation, round: Round, subject: str, notify: list[str]) -> Iterator[None]:
-    channels = round.settings.channels
+    channels, (kind, _, name) = round.settings.channels, subject.partition(":")
     # With its own channels misspelt, it is better that everyone hears than no one.
-    heard = tuple(name for name in notify if name in channels) or tuple(channels if notify else ())
+    heard = tuple(each for each in notify if each in channels) or tuple(channels if notify else ())
     errors: list[str] = []
     with _catching(errors.append):
         yield
-    for error in [*errors, *unknown_channels(round.settings, notify)][:1]:
-        name = subject.partition(":")[2]
+        require_channels(round.workspace, (f"{kind}s", name, "notify"), notify)
+    for error in errors:
         seen.signals.append(
             Signal("broken", subject, round.opens, round.opens, monitor=name, notify=heard, error=error)
         )

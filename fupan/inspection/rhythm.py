@@ -85,4 +85,8 @@ def read_rhythm(warehouse: Warehouse, round: Round, name: str, grid: Grid) -> tu
     history = read_history(warehouse, round, wanted, grid, len(grid))
     seconds = np.nansum(history.values - (grid.instants if zoned else grid.clock).astype(float), axis=0)
     [unusual] = unusual_buckets(round.workspace, grid, [{}])
-    return Rhythm(grid, history.volumes.sum(axis=0), seconds, unusual), fingerprint(warehouse, wanted, grid)
+    counts = history.volumes.sum(axis=0)
+    # Without a zone, the rows of autumn's two 01:00 hours all fall in one of them.
+    for pair in [] if zoned else np.flatnonzero(grid.repeated).reshape(-1, 2):
+        counts[pair], seconds[pair] = counts[pair].mean(), seconds[pair].max()
+    return Rhythm(grid, counts, seconds, unusual), fingerprint(warehouse, wanted, grid)

@@ -7,8 +7,8 @@ from fupan.incidents import Event, Incident, Signal
 from fupan.periods import HOUR
 from fupan.settings import Settings
 
-STRONG, LONG, LARGE = 2, 3, 0.02
-"""An anomaly can wait if it is under twice the threshold, three buckets and 2% of the volume."""
+URGENT = [(2, 0, 1), (1.25, 0.02, 1), (1, 0.25, 1), (1, 0.02, 2), (1, 0, 3)]
+"""An anomaly is urgent once it reaches any of these: so many thresholds, share of the volume, and buckets."""
 WORSE, WORSE_AGAIN_AFTER = 2, 3 * HOUR
 
 
@@ -23,7 +23,10 @@ def _is_urgent(strand: Signal, settings: Settings) -> bool:
         return False
     if monitor.urgency or monitor.fixed:
         return monitor.urgency != "digest"
-    return strand.strength >= STRONG or strand.share >= LARGE or strand.end - strand.start >= LONG * strand.step
+    buckets = round((strand.end - strand.start) / strand.step)
+    return any(
+        strand.strength >= strong and strand.share >= large and buckets >= long for strong, large, long in URGENT
+    )
 
 
 def what_is_new(incident: Incident, now: datetime) -> Event | None:
@@ -39,7 +42,13 @@ def what_is_new(incident: Incident, now: datetime) -> Event | None:
         return "recovered" if going_on else "missed" if last is None and incident.closed_at == now else None
     if last is None or not going_on:
         return None if muted else "opened" if last is None else "relapsed"
-    worse = any(incident.impacts.get(subject, 0) >= WORSE * impact for subject, impact in last.impacts.items())
+    # A thin hour can double a rate by chance, so the evidence must not have weakened.
+    worse = any(
+        impact >= WORSE * last.sizes[subject][0]
+        and (strength > last.sizes[subject][1] or len(incident.strands) > last.strands)
+        for subject, (impact, strength) in incident.sizes.items()
+        if subject in last.sizes
+    )
     if not worse or (last.event == "worsened" and now - last.at < WORSE_AGAIN_AFTER):
         return None
     return "worsened" if held is None or incident.outgrew(held) else None

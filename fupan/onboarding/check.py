@@ -8,9 +8,12 @@ from typing import Literal
 
 from fupan.claims import Frozen
 from fupan.errors import InputError, Refusal
+from fupan.inspection.chains import require_channels, resolve_chain
+from fupan.inspection.monitors import take_aim
 from fupan.investigation import soundness
 from fupan.investigation.loading import declared_through, find_extent
 from fupan.investigation.occasions import find_occasions
+from fupan.notify.delivery import require_channel
 from fupan.periods import WEEK, Period
 from fupan.semantic.algebra import FORMULA_TOLERANCE, evaluate, names
 from fupan.semantic.compiler import Selection, compile_metrics
@@ -74,6 +77,12 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     yield from (partial(_check_metric, warehouse, name) for name in settings.metrics)
     yield from (partial(_check_campaign, warehouse, name) for name in settings.campaigns)
     yield from (partial(soundness.require_event, warehouse, name) for name in settings.events)
+    yield from (partial(take_aim, warehouse, name) for name in settings.monitors)
+    yield from (partial(resolve_chain, warehouse.dictionary, name) for name in settings.chains)
+    yield from (partial(require_channel, warehouse.workspace, name) for name in settings.channels)
+    for block in ("monitors", "jobs", "chains"):
+        for name, entry in getattr(settings, block).items():
+            yield partial(require_channels, warehouse.workspace, (block, name, "notify"), entry.notify)
 
 
 def _check_table(warehouse: Warehouse, name: str) -> None:

@@ -80,7 +80,8 @@ class Notices(Page):
         details += [self.say("incident.id", id=incident.id)] if incident.live else []
         data = summarise(incident, absorbed, self.now, self.voice.settings).model_dump(mode="json") | {"event": event}
         headline = self.say("incident.labelled", label=self.say(label), text=self.headline(incident))
-        return Item(headline=str(headline), details=[str(line) for line in details if line], data=data)
+        link = incident.lead.job.link if incident.lead.job else None
+        return Item(headline=str(headline), details=[str(line) for line in details if line], link=link, data=data)
 
     def place(self, place: str) -> str:
         kind, _, name = place.partition(":")
