@@ -5,7 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fupan.analysis.detect.robust import MAD_TO_DEVIATION, Grid, fill, mean, median, typical, vote
+from fupan.analysis.detect.robust import (
+    MAD_TO_DEVIATION,
+    Grid,
+    count,
+    fill,
+    mean,
+    median,
+    quantile,
+    total,
+    typical,
+    vote,
+)
 
 SLOW_DAYS, FAST_DAYS = 15, 3
 STEEPEST_GROWTH = 0.03
@@ -50,19 +61,20 @@ def by_week(grid: Grid) -> Grid:
 
 
 def fit_trend(days: Grid) -> Grid:
-    """Steady growth in the days' logarithms, through today. A step or an incident spoils few week-on-week changes."""
+    """Steady growth in the days' logarithms, through today. It shows in most week-on-week changes; a step does not."""
     time = np.arange(-days.shape[1], 1, dtype=np.float32)[:, None]
     if days.shape[1] == 7:
         return np.zeros_like(days[:, :1]) * time
     changes = (days[:, 7:] - days[:, :-7]) / 7
-    slope, known = median(changes, 1), (changes == changes).sum(1, keepdims=True)
-    clear = (known >= 7) & (abs(slope) * np.sqrt(known) > 3 * median(abs(changes - slope), 1))
+    slope = median(changes, 1)
+    clear = (count(changes, 1) >= 7) & (quantile(changes / slope, 0.25, 1) > 1 / 3)
     return np.where(clear, np.clip(slope, -STEEPEST_GROWTH, STEEPEST_GROWTH), 0) * time
 
 
 def fit_weekdays(days: Grid) -> Grid:
-    weeks = by_week(days)
-    return vote(weeks - median(weeks, 2), np.zeros(1, np.float32), 1)
+    """In two passes: a shift of level must be taken out of its week, and weekends must not be taken for one."""
+    weeks, none = by_week(days - median(days, 1)), np.zeros(1, np.float32)
+    return vote(weeks - median(weeks - vote(weeks, none, 1), 2), none, 1)
 
 
 def follow(days: Grid) -> tuple[Grid, Grid]:
@@ -86,16 +98,19 @@ def fit_profile(flat: Grid, weights: Grid | None, daily: Grid, weekdays: Grid, s
     known = gaps == gaps
     weight = known.astype(np.float32) if weights is None else np.where(known, by_week(weights), 0)
     parts = np.fmax(middle + np.minimum(np.maximum(gaps, -reach), reach), 0) * weight
-    total, count = parts.sum(1, keepdims=True), weight.sum(1, keepdims=True)
+    sums, masses = total(parts, 1), total(weight, 1)
 
     # A few weeks make a rough mean, so it is drawn up to one standard error towards the hour's mean over all days.
     shape = weekdays if flat.shape[2] > 1 else np.ones_like(weekdays)
-    pooled = shape * total.sum(2, keepdims=True) / (count * shape).sum(2, keepdims=True)
-    error = deviation / np.sqrt(np.maximum(known.sum(1, keepdims=True, dtype=np.float32), 1))
+    hour_sums, hour_masses = total(sums, 2), total(masses * shape, 2)
+    seen = count(gaps, 1)
+    # One week alone cannot tell a rhythm from an accident.
+    error = np.where(seen > 1, deviation / np.sqrt(seen), np.nan)
 
-    def draw(means: Grid) -> Grid:
-        return np.fmin(np.fmax(pooled, means - error), means + error)
+    def without(part: Grid | float, mass: Grid | float) -> Grid:
+        own = (sums - part) / np.maximum(masses - mass, 1e-6 * masses)
+        pooled = shape * (hour_sums - part) / (hour_masses - mass * shape)
+        drawn: Grid = np.fmin(np.fmax(pooled, own - error), own + error)
+        return drawn
 
-    rest = count - weight
-    others = draw((total - parts) / np.where(rest > 1e-4 * count, rest, np.nan))
-    return draw(total / count)[:, 0], others.reshape(flat.shape)
+    return without(0, 0)[:, 0], without(parts, weight).reshape(flat.shape)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fupan.analysis.detect.noise import SMALL_FAMILY
 from fupan.analysis.detect.scoring import judge
 from fupan.analysis.detect.series import HISTORY, Grain, Kind, Series
+from fupan.analysis.detect.tails import SMALL_FAMILY
 from fupan.analysis.panel import Floats, Ints
 from fupan.errors import InputError, suggest
 

@@ -1,6 +1,7 @@
 """Statistics that skip unknown values, several times as fast as NumPy's own on many short rows."""
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 Grid = NDArray[np.floating]
@@ -28,16 +29,24 @@ def vote(values: Grid, chair: Grid, axis: int) -> Grid:
     return np.where(last > 0, np.clip(chair, below, above), chair)
 
 
-def arrange(values: Grid, axis: int) -> tuple[Grid, NDArray[np.int16]]:
+def arrange(values: Grid, axis: int) -> tuple[Grid, NDArray[np.intp]]:
     """The values in order, and the place of the last known one."""
-    known = (values == values).sum(axis, keepdims=True, dtype=np.int16)
-    return np.sort(values, axis), np.maximum(known - 1, 0)
+    return np.sort(values, axis), np.maximum(count(values, axis).astype(np.intp) - 1, 0)
 
 
 def mean(values: Grid, axis: int | tuple[int, ...]) -> Grid:
-    known = values == values
-    total: Grid = np.where(known, values, 0).sum(axis, keepdims=True)
-    return total / known.sum(axis, keepdims=True, dtype=np.int16)
+    return total(fill(values, 0), axis) / count(values, axis)
+
+
+def count(values: Grid, axis: int | tuple[int, ...]) -> Grid:
+    return total((values == values).astype(np.float32), axis)
+
+
+def total(values: Grid, axis: int | tuple[int, ...]) -> Grid:
+    """`sum` pays a call for each short row, and `einsum` does not."""
+    axes, summed = "abcd"[: values.ndim], normalize_axis_tuple(axis, values.ndim)
+    kept = "".join(name for place, name in enumerate(axes) if place not in summed)
+    return np.expand_dims(np.einsum(f"{axes}->{kept}", values), summed)
 
 
 def typical(values: Grid) -> Grid:
@@ -46,4 +55,6 @@ def typical(values: Grid) -> Grid:
 
 
 def fill(values: Grid, unknown: Grid | float) -> Grid:
-    return np.where(values == values, values, unknown)
+    filled = values.copy()
+    np.copyto(filled, unknown, where=values != values)
+    return filled

@@ -10,8 +10,8 @@ from fupan.analysis.detect.series import HISTORY, Judged, Series
 from fupan.analysis.panel import Floats
 
 FEWEST_DAYS = {"hour": 6, "day": 7}
-CHUNK = 200_000
-"""Buckets fitted at once: few enough for the processor's cache."""
+CHUNK = 400_000
+"""Buckets fitted at once: few enough to need little memory."""
 
 
 def judge(series: Series, first: int = 0, family: int = 1) -> Judged:
