@@ -26,10 +26,13 @@ monitors:
 SALES = f"""
 COPY (
   SELECT hour, 'store ' || n AS store,
-    round((50 + n % 200) * (1 + 0.5 * sin(hour(hour) / 24 * 2 * pi())) * (1 - 0.2 * (isodow(hour) > 5)::int)
-      * exp(0.08 * sqrt(-2 * ln((hash(hour, n, 1) % 999983 + 1) / 999984)) * cos(2 * pi() * (hash(hour, n, 2) % 9973) / 9973))
+    round((50 + n % 200) * (1 + 0.5 * sin(hour(hour) / 24 * 2 * pi()))
+      * (1 - 0.2 * (isodow(hour) > 5)::int)
+      * exp(0.08 * sqrt(-2 * ln((hash(hour, n, 1) % 999983 + 1) / 999984))
+        * cos(2 * pi() * (hash(hour, n, 2) % 9973) / 9973))
       * if(n = 77 AND hour >= '2026-03-18 11:00', 0.2, 1))::int AS orders
-  FROM range(timestamp '2026-01-21 12:00', timestamp '2026-03-18 13:00', INTERVAL 1 HOUR) hours(hour), range({SERIES}) stores(n)
+  FROM range(timestamp '2026-01-21 12:00', timestamp '2026-03-18 13:00', INTERVAL 1 HOUR) hours(hour),
+    range({SERIES}) stores(n)
   ORDER BY hour
 ) TO '{{path}}'
 """

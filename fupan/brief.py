@@ -121,6 +121,14 @@ class Brief(Frozen):
     occasions: tuple[Occasion, ...]
     """Holidays and events in the period or its baseline."""
     loadings: dict[str, Loading]
+    signals: list[str] = []
+    """Other metrics that a model may ask to have weighed as evidence. Their definitions are in `settings` too."""
+    words: str | None = None
+    """The request, if it was made in words."""
+    constraints: list[str] = []
+    """What the user said besides, which every prompt keeps."""
+    recipe: str | None = None
+    style: Literal["full", "brief", "monthly"] = "full"
     settings: Settings
     """The definitions as they stood, so that a replay computes the same thing."""
     root: Path = Field(Path(), exclude=True)

@@ -4,7 +4,9 @@ from datetime import date, datetime
 from typing import Literal
 
 from fupan.brief import Brief, Occasion
+from fupan.cases import Memory, Review
 from fupan.claims import Claim, Frozen, Number
+from fupan.judgement import Advice, Judgement
 from fupan.settings.fields import Segment, Value
 
 Status = Literal["running", "failed", "draft", "blocked", "approved", "rejected"]
@@ -286,12 +288,14 @@ class Effects(Frozen):
         return found
 
 
-class Advice(Frozen):
-    horizon: Literal["short", "long"]
-    action: str
-    metric: str | None = None
-    cause: int | None = None
-    """The finding behind it: an index into the metric's causes."""
+class Further(Frozen):
+    """One more look at a cause, which a model chose: another signal, or a split by another dimension."""
+
+    metric: str
+    cause: int
+    name: str
+    evidence: Evidence | None = None
+    level: Level | None = None
 
 
 class Findings(Frozen):
@@ -305,7 +309,11 @@ class Findings(Frozen):
     factors: dict[str, list[Factor]] | None = None
     attributions: dict[str, Attribution] | None = None
     effects: Effects | None = None
+    memory: Memory | None = None
+    further: list[Further] | None = None
+    judgement: Judgement | None = None
     advice: list[Advice] | None = None
+    review: Review | None = None
 
     def checks_with(self, outcome: Outcome) -> list[Check]:
         return [check for check in self.checks.results if check.outcome == outcome] if self.checks else []

@@ -229,10 +229,9 @@ def test_a_metric_and_a_dimension_may_share_a_name(folder):
     assert metric["current"] == frame.loc[marketplace.during(frame), "cancelled"].sum()
 
 
-def test_reserved_settings_are_told_and_never_stored(folder):
-    reserved = 'model: {base_url: "${UNSET_URL}", api_key: typed-in}\nchannels: {a: {kind: webhook, url: "https://example.org/typed-in"}}\n'
+def test_typed_in_secrets_are_never_stored(folder):
+    reserved = 'model: {base_url: "${UNSET_URL}", name: m, api_key: typed-in}\nchannels: {a: {kind: webhook, url: "https://example.org/typed-in"}}\n'
     folder.write(marketplace.YAML + reserved, orders=marketplace.orders(daily=50))
-    assert "`model` has no effect" in folder.run("check").out
     folder.retro("orders", "--period", marketplace.WEEK)
     written = [file for file in folder.path.rglob("*") if file.is_file() and file.name != "fupan.yaml"]
     assert not [file for file in written if b"typed-in" in file.read_bytes()]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from fupan.findings import Advice, Cause, Effect, Findings
+from fupan.findings import Cause, Effect, Findings
+from fupan.judgement import Advice
 
 MOST_CAUSES = 3
 
@@ -21,7 +22,9 @@ def advise(findings: Findings) -> list[Advice]:
             if cause.incident not in told and not cause.is_campaign:
                 told.append(cause.incident)
                 for horizon, action in _for_cause(findings, metric, cause):
-                    found.append(Advice(horizon=horizon, action=action, metric=metric, cause=index))
+                    found.append(
+                        Advice(horizon=horizon, action=action, metric=metric, cause=index, segment=cause.segment)
+                    )
     for metric, trend in (findings.trends or {}).items():
         if trend.verdict == "unclear":
             found.append(Advice(horizon="long", action="gather_history", metric=metric))
@@ -59,6 +62,11 @@ def _for_campaign(findings: Findings, metric: str, effect: Effect) -> Iterator[A
     else:
         action = "inconclusive" if not effect.conclusive else "backfired" if good is False else "worked"
     if action:
-        yield Advice(horizon="long" if action == "inconclusive" else "short", action=action, metric=metric)
+        yield Advice(
+            horizon="long" if action == "inconclusive" else "short",
+            action=action,
+            metric=metric,
+            segment=findings.brief.campaign.treated,
+        )
     if effect.method == "history" and metric == findings.brief.metrics[0]:
         yield Advice(horizon="long", action="hold_out", metric=metric)

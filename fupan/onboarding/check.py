@@ -17,7 +17,6 @@ from fupan.notify.delivery import require_channel
 from fupan.periods import WEEK, Period
 from fupan.semantic.algebra import FORMULA_TOLERANCE, evaluate, names
 from fupan.semantic.compiler import Selection, compile_metrics
-from fupan.settings import RESERVED, Settings
 from fupan.warehouse.door import Warehouse, open_warehouse
 from fupan.workspace import Workspace
 
@@ -128,9 +127,6 @@ def _suggestions(warehouse: Warehouse) -> Iterator[str | None]:
         missing = [wanted for key, wanted in _WANTED.items() if not getattr(metric, key)]
         yield from [f"{place}: metric {name} would be clearer with {', '.join(missing)}."] * len(missing)
         yield from [None] * (len(_WANTED) - len(missing))
-    for key, field in Settings.model_fields.items():
-        if field.description == RESERVED and getattr(warehouse.workspace.settings, key):
-            yield f"{warehouse.workspace.position((key,))}: `{key}` has no effect in this version of fupan."
     for word, meant in meanings.items():
         if len(meant) > 1:
             place = warehouse.workspace.position(("metrics", meant[-1], "synonyms"))

@@ -11,9 +11,9 @@ from fupan.settings.channels import Channel
 from fupan.settings.dictionary import Metric, Table
 from fupan.settings.fields import Block, Language
 from fupan.settings.jobs import Job
+from fupan.settings.model import Model, Tracing
 from fupan.settings.monitors import Chain, Monitor
-
-RESERVED = "Reserved. It is accepted, and has no effect in this version."
+from fupan.settings.people import Owner
 
 
 class Limits(Block):
@@ -47,7 +47,9 @@ class Settings(Block):
         None, exclude=True, description="A PostgreSQL URL, where several machines share the store. By default, SQLite."
     )
     public_url: str | None = Field(None, exclude=True, description="The base of links in messages.")
-    model: dict[str, Any] = Field({}, exclude=True, description=RESERVED)
+    model: Model | None = Field(None, exclude=True, description="Without one, rules do all the judging and wording.")
+    tracing: Tracing | None = Field(None, exclude=True, description="Where traces go, besides the store.")
+    owners: dict[str, Owner] = Field({}, exclude=True, description="Who takes the actions of approved reports.")
 
     @field_validator("timezone")
     @classmethod

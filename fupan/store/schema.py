@@ -8,6 +8,7 @@ from sqlalchemy import (
     Float,
     ForeignKey,
     Integer,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -68,6 +69,23 @@ marks = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("body", JSON, nullable=False),
+)
+
+traces = Table(
+    "traces",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run", String(80), nullable=False, index=True),
+    Column("at", DateTime(timezone=True), nullable=False),
+    Column("body", JSON, nullable=False),
+)
+
+results = Table(
+    "results",
+    metadata,
+    Column("run", String(80), primary_key=True),
+    Column("id", String(40), primary_key=True),
+    Column("body", LargeBinary, nullable=False),
 )
 
 outbox = Table(

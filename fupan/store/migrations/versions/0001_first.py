@@ -62,3 +62,16 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text),
         sa.UniqueConstraint("key", "channel"),
     )
+    op.create_table(
+        "traces",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("run", sa.String(80), nullable=False, index=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "results",
+        sa.Column("run", sa.String(80), primary_key=True),
+        sa.Column("id", sa.String(40), primary_key=True),
+        sa.Column("body", sa.LargeBinary, nullable=False),
+    )
