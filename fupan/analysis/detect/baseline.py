@@ -72,9 +72,11 @@ def fit_trend(days: Grid) -> Grid:
 
 
 def fit_weekdays(days: Grid) -> Grid:
-    """In two passes: a shift of level must be taken out of its week, and weekends must not be taken for one."""
-    weeks, none = by_week(days - median(days, 1)), np.zeros(1, np.float32)
-    return vote(weeks - median(weeks - vote(weeks, none, 1), 2), none, 1)
+    """Each weekday against its own week. A first guess comes from day-to-day changes, of which a shift spoils one."""
+    weeks, none = by_week(days), np.zeros(1, np.float32)
+    changes = vote(by_week(np.diff(days, axis=1, prepend=np.float32("nan"))), none, 1)
+    guess = (changes - mean(changes, 2)).cumsum(2)
+    return vote(weeks - median(weeks - guess + median(guess, 2), 2), none, 1)
 
 
 def follow(days: Grid) -> tuple[Grid, Grid]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fupan.analysis.detect.bars import CALM, set_bars
 from fupan.analysis.detect.baseline import Baseline, fit_baseline
 from fupan.analysis.detect.noise import Noise, fit_noise
-from fupan.analysis.detect.robust import Grid, fill, median, typical
+from fupan.analysis.detect.robust import Grid, count, fill, median, typical
 from fupan.analysis.detect.scales import Amounts, Scale, Shares, choose_scale
 from fupan.analysis.detect.series import Judged, Kind, Mask
 from fupan.analysis.detect.tails import find_notable, measure_tails
@@ -99,6 +99,12 @@ def find_normals(
         expected = np.where(repeated, again.mean(1, keepdims=True), expected)
         least = np.where(repeated, np.minimum(least, again.min(1, keepdims=True)), least)
         most = np.where(repeated, np.maximum(most, again.max(1, keepdims=True)), most)
+    # Until this hour of the week has been seen twice, it may be like its one sighting, or else like any day's.
+    sightings = count(past[:, ::7], 1)
+    if (sightings < 2).any():
+        for end, edge in ((np.fmin, least), (np.fmax, most)):
+            seen = fill(end.reduce(past[:, ::7], 1, keepdims=True), end.reduce(past, 1, keepdims=True))
+            end(edge, seen, out=edge, where=sightings < 2)
     expected, least, most, settled = (scale.confine(g)[..., slots] for g in (expected, least, most, baseline.slow))
     return expected, least, most, settled
 

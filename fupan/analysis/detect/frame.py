@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fupan.analysis.detect.scoring import judge
+from fupan.analysis.detect.scoring import FEWEST_DAYS, judge
 from fupan.analysis.detect.series import HISTORY, Grain, Kind, Series
 from fupan.analysis.detect.tails import SMALL_FAMILY
 from fupan.analysis.panel import Floats, Ints
@@ -19,7 +19,7 @@ HOUR, DAY = np.timedelta64(1, "h"), np.timedelta64(1, "D")
 GRAINS: tuple[Grain, Grain] = "hour", "day"
 KINDS: tuple[Kind, Kind, Kind] = "level", "count", "share"
 SPAN = 4
-"""Buckets are judged in stretches of this many histories, so that a stray date in 1970 costs nothing."""
+"""Buckets are judged in stretches of this many histories, so that a stray date in 1970 costs little."""
 MOST_CELLS = 4_000_000
 
 
@@ -68,7 +68,7 @@ def read_rows(frame: pd.DataFrame) -> Rows:
 
     same = np.diff(series[order]) == 0
     repeated = same & (np.diff(instants[order]) == np.timedelta64(0))
-    uneven = same & (np.diff(instants[order]) % HOUR != np.timedelta64(0)) & (np.diff(clock[order]) % DAY > 0 * DAY)
+    uneven = same & (np.diff(instants[order]) % HOUR > 0 * HOUR) & (np.diff(clock[order]) % DAY > 0 * DAY)
     if (conflict := repeated & (np.diff(values[order]) != 0)).any():
         row = frame.iloc[order[conflict.argmax()]]
         raise InputError(
@@ -81,6 +81,9 @@ def read_rows(frame: pd.DataFrame) -> Rows:
             f"Series {row['series_id']} has a row at {row['ts']}, not a whole number of hours after the one before. "
             "Aggregate the rows to hours or days first."
         )
+    gaps = np.diff(instants[order])[same & ~repeated]
+    if len(gaps) >= FEWEST_DAYS["day"] and gaps.min() > HISTORY["day"] // FEWEST_DAYS["day"] * DAY:
+        raise InputError(f"The rows are {gaps.min() // DAY} days apart or more. Give hourly, daily or weekly rows.")
     order = np.delete(order, np.flatnonzero(repeated) + 1)
     sizes = None if volume is None else volume[order]
     return Rows(order, series[order], instants[order], clock[order], values[order], sizes)
