@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MAPPED := app configs data flows tasks templates
 
-.PHONY: setup demo test check format docs lock bench
+.PHONY: setup demo test test-workers check format docs lock bench
 
 setup: .venv/.installed
 
@@ -19,7 +19,10 @@ demo: setup
 	$(BIN)/fupan demo
 
 test: setup
-	$(BIN)/pytest -q -n auto --dist loadgroup
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not workers"
+
+test-workers: setup
+	$(BIN)/pytest -q -m workers
 
 check: setup
 	$(BIN)/ruff check .

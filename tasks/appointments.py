@@ -15,6 +15,7 @@ from fupan.investigation.calendar import Appointment, checkpoint_of, is_ready, r
 from fupan.messages import Item, Message
 from fupan.notify.delivery import deliver
 from fupan.report.draft import Draft
+from fupan.report.page import escape_markdown
 from fupan.store import outbox
 from fupan.store.database import connect, taking_turns
 from fupan.tasks.retrospective import confirm_metrics
@@ -29,7 +30,8 @@ def find_checkpoint(campaign: str, checkpoint: str, workspace: Path) -> Appointm
 
 def find_report(report: str, at: str | None, workspace: Path) -> Appointment:
     try:
-        moment = datetime.fromisoformat(at) if at else flow_run.scheduled_start_time
+        # Through text, since Prefect's own kind of datetime loses its zone in arithmetic.
+        moment = datetime.fromisoformat(at or flow_run.scheduled_start_time.isoformat())
     except ValueError:
         raise InputError(f'"{at}" is not a time. Write one such as 2026-03-09T09:17.') from None
     return report_at(Workspace.open(workspace).settings, report, moment)
@@ -70,7 +72,8 @@ def announce(appointment: Appointment, draft: Draft, workspace: Path) -> None:
         ledger.keep(store, appointment, draft.run)
         for channel in appointment.notify:
             outbox.post(store, appointment.key, channel, message)
-    leave_artifacts("appointment", phrases(message.language)["appointment.written"], opened, draft.report)
+    headlines = (f"- {escape_markdown(item.headline)}" for item in message.items)
+    leave_artifacts("appointment", "\n".join([escape_markdown(message.title), "", *headlines]), opened, draft.report)
     if appointment.notify:
         deliver(opened)
 

@@ -9,7 +9,7 @@ from fupan.brief import Request
 from fupan.tasks.serving.service import Service
 
 
-class Order(Request, extra="forbid"):
+class Order(Request, extra="forbid", defer_build=False):
     """A misspelt filter must not give a report on everything."""
 
 

@@ -100,7 +100,7 @@ class Registry:
         now, mine = datetime.now(UTC), {"deployment_id": {"any_": [self.ids[key]]}}
         with self._client() as client:
             runs = _runs(client, **mine, **_in([StateType.SCHEDULED, *_STARTED]), expected_start_time={"before_": now})
-        return any(run.state and (run.state.is_scheduled() or now - run.state.timestamp < LONGEST_RUN) for run in runs)
+        return any(run.state and (run.state.is_scheduled() or run.state.timestamp > now - LONGEST_RUN) for run in runs)
 
     def start(self, key: str, parameters: dict[str, Any], *, name: str | None = None, once: str | None = None) -> UUID:
         with self._client() as client:
@@ -114,12 +114,12 @@ class Registry:
             if not (runs and (state := runs[0].state)):
                 return None
             wanted = ArtifactFilter.model_validate({"flow_run_id": {"any_": [flow_run]}})
-            artifacts = {each.type: str(each.data) for each in client.read_artifacts(artifact_filter=wanted)}
-        link = re.search(r"\]\((.*)\)", artifacts.get("link", ""))
+            artifacts = {each.key: str(each.data) for each in client.read_artifacts(artifact_filter=wanted)}
+        link = re.search(r"\]\((.*)\)", artifacts.get(f"{key}-report", ""))
         return {
             "state": state.type.value.lower(),
             "message": state.message,
-            "summary": artifacts.get("markdown"),
+            "summary": artifacts.get(key),
             "report": link[1] if link else None,
         }
 

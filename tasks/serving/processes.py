@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
 from filelock import FileLock
 from prefect.settings import get_current_settings
@@ -99,6 +100,13 @@ def listen(host: str, chosen: int | None, default: int, option: str) -> socket.s
             reason = str(error.strerror).partition(" (")[0]
     port = default if chosen is None else chosen
     raise InputError(f"cannot listen on {host}, port {port}: {reason}. Choose another {option} or --host.")
+
+
+def bypass_proxy(url: str) -> None:
+    """The proxy that a shell names for the outside cannot reach this machine's own address."""
+    listed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    if listed != "*":
+        os.environ["no_proxy"] = ",".join(filter(None, [listed, urlsplit(url).hostname]))
 
 
 def address_of(listener: socket.socket) -> str:

@@ -166,6 +166,7 @@ def open_service(folder: Path, options: Options, catalogue: Catalogue) -> Iterat
                 server = stack.enter_context(
                     processes.prefect_server(state, workspace.state / "prefect", listener, password)
                 )
+            processes.bypass_proxy(api)
             stack.enter_context(temporary_settings({"api.url": api, "api.auth_string": password}))
             while server_problem():
                 if not server.alive:
@@ -232,6 +233,7 @@ def _claim(stack: ExitStack, root: Path) -> None:
 def _job_variables(root: Path, options: Options) -> dict[str, Any]:
     """Runs start in the workspace, so no form has to ask for it."""
     environment = {name: os.environ[name] for name in QUIET} | {DEPLOYED: str(root), "PYTHONSAFEPATH": "1"}
+    environment["PREFECT_RESULTS_LOCAL_STORAGE_PATH"] = str(root / ".fupan/prefect/storage")  # Where errors are kept.
     # Without a command, a worker starts two more processes a run, to look for code that is already installed.
     own = {} if options.pool else {"command": shlex.join([*processes.PYTHON, "prefect.engine"])}
     return {"working_dir": str(root), "env": environment, **own}
