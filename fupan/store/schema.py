@@ -4,6 +4,7 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Date,
     DateTime,
     Float,
     ForeignKey,
@@ -102,4 +103,70 @@ outbox = Table(
     Column("refusals", Integer, nullable=False),
     Column("reason", Text),
     UniqueConstraint("key", "channel"),
+)
+
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("run", String(40), primary_key=True),
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("body", JSON, nullable=False),
+)
+
+signoffs = Table(
+    "signoffs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run", String(40), nullable=False, index=True),
+    Column("body", JSON, nullable=False),
+)
+
+cases = Table(
+    "cases",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run", String(40), nullable=False, unique=True),
+    Column("last_day", Date, nullable=False),
+    Column("length", Integer, nullable=False, index=True),
+    Column("body", JSON, nullable=False),
+)
+
+postings = Table(
+    "postings",
+    metadata,
+    Column("term", String(40), primary_key=True),
+    Column("case_id", Integer, primary_key=True, index=True),
+    Column("times", Integer, nullable=False),
+    # The case's own, repeated so that ranking needs no join.
+    Column("length", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+actions = Table(
+    "actions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("run", String(40), nullable=False, index=True),
+    Column("owner", Text),
+    Column("state", String(20), nullable=False, index=True),
+    Column("body", JSON, nullable=False),
+)
+
+users = Table(
+    "users",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", String(40), nullable=False),
+    Column("password_hash", Text, nullable=False),
+    Column("disabled", Boolean, nullable=False),
+    Column("created_at", DateTime(timezone=True), nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("token_hash", String(64), primary_key=True),
+    Column("user", Text, ForeignKey("users.name"), nullable=False, index=True),
+    Column("csrf", Text, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
 )

@@ -75,3 +75,54 @@ def upgrade() -> None:
         sa.Column("id", sa.String(40), primary_key=True),
         sa.Column("body", sa.LargeBinary, nullable=False),
     )
+    op.create_table(
+        "revisions",
+        sa.Column("run", sa.String(40), primary_key=True),
+        sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "signoffs",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("run", sa.String(40), nullable=False, index=True),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "cases",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("run", sa.String(40), nullable=False, unique=True),
+        sa.Column("last_day", sa.Date, nullable=False),
+        sa.Column("length", sa.Integer, nullable=False, index=True),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "postings",
+        sa.Column("term", sa.String(40), primary_key=True),
+        sa.Column("case_id", sa.Integer, primary_key=True, index=True),
+        sa.Column("times", sa.Integer, nullable=False),
+        sa.Column("length", sa.Integer, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "actions",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("run", sa.String(40), nullable=False, index=True),
+        sa.Column("owner", sa.Text),
+        sa.Column("state", sa.String(20), nullable=False, index=True),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "users",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("role", sa.String(40), nullable=False),
+        sa.Column("password_hash", sa.Text, nullable=False),
+        sa.Column("disabled", sa.Boolean, nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("token_hash", sa.String(64), primary_key=True),
+        sa.Column("user", sa.Text, sa.ForeignKey("users.name"), nullable=False, index=True),
+        sa.Column("csrf", sa.Text, nullable=False),
+        sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
+    )

@@ -1,0 +1,35 @@
+"""Reviews with their earlier versions, and the log of sign-offs. The caller holds the transaction."""
+
+from sqlalchemy import Connection, select
+
+from fupan.cases import Review, Revision, SignOff
+from fupan.store.schema import revisions, runs, sections, signoffs
+
+
+def save_review(store: Connection, run: str, review: Review) -> None:
+    store.execute(sections.delete().where(sections.c.run == run, sections.c.name == "review"))
+    store.execute(sections.insert(), {"run": run, "name": "review", "body": review.model_dump(mode="json")})
+    if review.signature:
+        store.execute(runs.update().where(runs.c.id == run).values(status=review.signature.outcome))
+
+
+def add_revision(store: Connection, run: str, revision: Revision) -> None:
+    version = revision.review.version
+    # A run that was started afresh has lost its review, and counts its versions again.
+    store.execute(revisions.delete().where(revisions.c.run == run, revisions.c.version >= version))
+    store.execute(revisions.insert(), {"run": run, "version": version, "body": revision.model_dump(mode="json")})
+
+
+def read_revisions(store: Connection, run: str, through: int) -> list[Revision]:
+    """Version 1 first."""
+    wanted = select(revisions.c.body).where(revisions.c.run == run, revisions.c.version <= through)
+    return list(map(Revision.model_validate, store.scalars(wanted.order_by(revisions.c.version))))
+
+
+def log_signoff(store: Connection, signoff: SignOff) -> None:
+    store.execute(signoffs.insert(), {"run": signoff.run, "body": signoff.model_dump(mode="json")})
+
+
+def recent_signoffs(store: Connection, run: str | None, most: int) -> list[SignOff]:
+    wanted = select(signoffs.c.body).order_by(signoffs.c.id.desc()).limit(most)
+    return list(map(SignOff.model_validate, store.scalars(wanted.where(signoffs.c.run == run) if run else wanted)))
