@@ -16,17 +16,24 @@ from fupan.settings.fields import Days, Language, Names, Segment, Text
 from fupan.workspace import Workspace
 
 BaselineKind = Literal["weekdays", "previous", "last-year", "given"]
+Style = Literal["full", "brief", "monthly"]
+Reader = Literal["rules", "model"]
 
 
 class Request(Frozen):
     """What the user asked for, as written."""
 
     metrics: Names = []
+    """Names or synonyms, or the whole request in words."""
     period: Text | None = None
     baseline: Text | None = None
     where: Names = []
     campaign: str | None = None
     language: Language | None = None
+    recipe: str | None = None
+    style: Style | None = None
+    today: Text | None = None
+    """The day that "last week" is seen from."""
 
     @classmethod
     def of(cls, **options: object) -> Self:
@@ -35,6 +42,20 @@ class Request(Frozen):
         except ValidationError as error:
             problem = error.errors()[0]
             raise InputError(f"{problem['loc'][0]}: {problem['msg']}, as on the command line.") from None
+
+
+class Understood(Request):
+    """A request whose words have been read. Its metrics are names, and its period is days."""
+
+    words: str | None = None
+    read_by: Reader | None = None
+    scope: Segment = {}
+    """What the words select, in the data's own values. `where` speaks of other dimensions."""
+    excluded: Segment = {}
+    """The values that the words leave out. `scope` lists the rest."""
+    constraints: list[str] = []
+    remarks: list[str] = []
+    """Whatever about the reading the user might not expect."""
 
 
 class Occasion(Frozen):
@@ -125,10 +146,12 @@ class Brief(Frozen):
     """Other metrics that a model may ask to have weighed as evidence. Their definitions are in `settings` too."""
     words: str | None = None
     """The request, if it was made in words."""
+    read_by: Reader | None = None
+    """Who read the words."""
     constraints: list[str] = []
     """What the user said besides, which every prompt keeps."""
     recipe: str | None = None
-    style: Literal["full", "brief", "monthly"] = "full"
+    style: Style = "full"
     settings: Settings
     """The definitions as they stood, so that a replay computes the same thing."""
     root: Path = Field(Path(), exclude=True)

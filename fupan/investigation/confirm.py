@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
+from itertools import product
 from secrets import token_hex
 
-from fupan.brief import Brief, Loading, Occasion, Request, Windows, touching
+from fupan.brief import Brief, Loading, Occasion, Request, Understood, Windows, touching
 from fupan.errors import InputError, suggest
+from fupan.investigation.cookbook import open_recipe
 from fupan.investigation.loading import local_now, survey
 from fupan.investigation.occasions import find_occasions
+from fupan.investigation.recipes import fill_in, seasoned
 from fupan.investigation.scope import parse_filters, resolve_segment
+from fupan.investigation.signals import find_signals
 from fupan.investigation.soundness import campaign_measures, require_campaign, require_event, require_metric
 from fupan.investigation.windows import Plan, settle_windows
 from fupan.periods import Period, runs
@@ -18,12 +22,16 @@ from fupan.segments import may_overlap
 from fupan.settings.calendar import Campaign
 from fupan.settings.fields import Segment
 from fupan.warehouse.door import Warehouse
+from fupan.warehouse.probes import require_dimension
 
 LONGEST_PERIOD = 732
 
 
 def confirm(warehouse: Warehouse, request: Request) -> Brief:
     dictionary, settings = warehouse.dictionary, warehouse.workspace.settings
+    recipe = open_recipe(warehouse.workspace.root, request.recipe) if request.recipe else None
+    request = fill_in(warehouse, recipe, request) if recipe else request
+    read = request if isinstance(request, Understood) else Understood()
     campaign = _campaign(warehouse, request)
     words = request.metrics
     if request.campaign and not words:
@@ -35,12 +43,20 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
     warehouse.require_bounded([run.span for run in runs({*plan.period.days, *plan.context})])
     needed = [other for measure in measures for other in require_metric(warehouse, measure.name)]
 
-    scope = resolve_segment(warehouse, measures, parse_filters(request.where))
+    scope = resolve_segment(warehouse, measures, parse_filters(request.where)) | read.scope
+    for measure, name in product(measures, read.scope):
+        require_dimension(warehouse, measure, name)
     if campaign and request.campaign:
         campaign = require_campaign(warehouse, request.campaign, measures)
         scope = _within_campaign(scope, campaign)
     for name in settings.events:
         require_event(warehouse, name)
+
+    if recipe:
+        settings = seasoned(warehouse, recipe, measures)
+    evidence = [other for measure in measures for other in settings.metrics[measure.name].evidence]
+    signals = find_signals(warehouse, measures, evidence) if settings.model else []
+    needed += [other for name in (*evidence, *signals) for other in dictionary.related(name)]
 
     now = local_now(warehouse)
     tables = dict.fromkeys(table for measure in measures for table in measure.tables)
@@ -71,6 +87,12 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
             touching(occasions, {day for own in windows.values() for day in (*own.days, *own.baseline_days)})
         ),
         loadings=loadings,
+        signals=signals,
+        words=read.words,
+        read_by=read.read_by,
+        constraints=read.constraints,
+        recipe=request.recipe,
+        style=request.style or "full",
         settings=frozen,
         root=warehouse.workspace.root,
     )

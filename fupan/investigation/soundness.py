@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from fupan.checks.reference import require_reference
-from fupan.errors import InputError, suggest
+from fupan.errors import InputError, Refusal, suggest
 from fupan.investigation.scope import resolve_segment
 from fupan.semantic.algebra import MOST_FACTORS
 from fupan.semantic.dictionary import Measure
@@ -57,6 +57,16 @@ def require_metric(warehouse: Warehouse, name: str) -> list[str]:
         with dictionary.blaming(("metrics", name, "reference", "scope"), f"the reference of {name}"):
             resolve_segment(warehouse, [measure], metric.reference.scope)
     return needed
+
+
+def is_reviewable(warehouse: Warehouse, name: str) -> bool:
+    """For metrics that fupan picks by itself: a broken one is no reason to refuse the others."""
+    dictionary = warehouse.dictionary
+    try:
+        require_metric(warehouse, name)
+    except (InputError, Refusal):
+        return False
+    return all(dictionary.tables[table].time for table in dictionary.measure(name).tables)
 
 
 def require_campaign(warehouse: Warehouse, name: str, measures: Sequence[Measure]) -> Campaign:
