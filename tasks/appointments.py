@@ -48,11 +48,9 @@ def taking_it_on(appointment: Appointment, workspace: Path) -> Iterator[bool]:
                 ledger.owe(store, appointment)
         ready = not run and is_ready(opened, appointment)
         if run:
-            leave_artifacts("appointment", words["appointment.kept"], opened, opened.root / "reports" / f"{run}.html")
+            leave_artifacts("review", words["appointment.kept"], opened, opened.root / "reports" / f"{run}.html")
         elif not ready:
-            leave_artifacts(
-                "appointment", words["appointment.waiting"].format(period=appointment.request.period), opened
-            )
+            leave_artifacts("review", words["appointment.waiting"].format(period=appointment.request.period), opened)
         yield ready
 
 
@@ -73,7 +71,7 @@ def announce(appointment: Appointment, draft: Draft, workspace: Path) -> None:
         for channel in appointment.notify:
             outbox.post(store, appointment.key, channel, message)
     headlines = (f"- {escape_markdown(item.headline)}" for item in message.items)
-    leave_artifacts("appointment", "\n".join([escape_markdown(message.title), "", *headlines]), opened, draft.report)
+    leave_artifacts("review", "\n".join([escape_markdown(message.title), "", *headlines]), opened, draft.report)
     if appointment.notify:
         deliver(opened)
 

@@ -72,12 +72,13 @@ def require_server() -> None:
 
 
 def leave_artifacts(key: str, summary: str, workspace: Workspace, report: Path | None = None) -> None:
-    """Show a summary in Markdown, and the report's link, on the run's page."""
+    """Show a summary in Markdown, and the report's link, on the run's page. Its cards show only descriptions."""
     if not on_prefect():
         return
-    create_markdown_artifact(f"{summary}\n\n`{report}`" if report else summary, key=key)
+    create_markdown_artifact(f"{summary}\n\n`{report}`" if report else summary, key=key, description=summary)
     if report and (link := workspace.link(report)):
-        create_link_artifact(link, phrases(workspace.settings.language)["appointment.open"], key=f"{key}-report")
+        text = phrases(workspace.settings.language)["appointment.open"]
+        create_link_artifact(link, text, key=f"{key}-report", description=f"[{text}]({link})")
 
 
 class Step(Task[P, R]):

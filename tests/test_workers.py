@@ -141,7 +141,7 @@ def test_two_workers_share_the_work_and_do_nothing_twice(store, new_folder, tmp_
         with psycopg.connect(store) as database:
             assert database.execute("SELECT status FROM runs WHERE flow = 'retrospective'").fetchall() == [("draft",)]
             incidents = database.execute("SELECT body FROM incidents").fetchall()
-        assert [body["kind"] for [body] in incidents] == ["anomaly"]
+        assert [[each["segment"] for each in body["strands"]] for [body] in incidents] == [[{"city": ["B"]}]]
         assert len(set(chat.texts)) == len(chat.texts) > 1
         assert not (folder.path / ".fupan/store.sqlite").exists()
         assert PASSWORD not in str([served.records(kind) for kind in ("deployments", "flow_runs", "logs", "artifacts")])

@@ -8,7 +8,7 @@ import shlex
 import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -182,6 +182,7 @@ def open_service(folder: Path, options: Options, catalogue: Catalogue) -> Iterat
         worker = None
         if options.pool is None:
             registry.close_abandoned()
+            stack.callback(_tidy_up, registry)
             worker = stack.enter_context(processes.prefect_worker(state, addresses.pool))
         yield Service(workspace, addresses, site, password, registry, catalogue, server, worker, text)
 
@@ -228,6 +229,11 @@ def _claim(stack: ExitStack, root: Path) -> None:
         raise InputError(f"`fupan serve` is already running for {root}{where}. Use that one, or stop it.") from None
     (root / SERVE_RECORD).unlink(missing_ok=True)
     stack.callback((root / SERVE_RECORD).unlink, missing_ok=True)
+
+
+def _tidy_up(registry: Registry) -> None:
+    with suppress(ServiceError):  # The next start does it too.
+        registry.close_abandoned()
 
 
 def _job_variables(root: Path, options: Options) -> dict[str, Any]:
