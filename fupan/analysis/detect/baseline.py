@@ -72,11 +72,16 @@ def fit_trend(days: Grid) -> Grid:
 
 
 def fit_weekdays(days: Grid) -> Grid:
-    """Each weekday against its own week. A first guess comes from day-to-day changes, of which a shift spoils one."""
-    weeks, none = by_week(days), np.zeros(1, np.float32)
-    changes = vote(by_week(np.diff(days, axis=1, prepend=np.float32("nan"))), none, 1)
-    guess = (changes - mean(changes, 2)).cumsum(2)
-    return vote(weeks - median(weeks - guess + median(guess, 2), 2), none, 1)
+    """Each weekday against the days around it, after a guess from day-to-day changes, of which a shift spoils one."""
+    none = np.zeros(1, np.float32)
+    changes = by_week(np.diff(days, axis=1, prepend=np.float32("nan")))
+    change = vote(changes, none, 1)
+    # A week's changes add up to nothing. What is left over belongs to those on which the weeks disagree.
+    doubt = fill(median((changes - change) ** 2, 1), 1) + 1e-6
+    guess = (change - total(change, 2) * doubt / total(doubt, 2)).cumsum(2)
+    level = (by_week(days) - guess + median(guess, 2)).reshape(len(days), -1)
+    around = sliding_window_view(np.pad(level, ((0, 0), (3, 3)), "symmetric"), 7, 1)
+    return vote(by_week(days - median(around, 2)), none, 1)
 
 
 def follow(days: Grid) -> tuple[Grid, Grid]:
