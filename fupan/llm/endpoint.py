@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import cache
 from math import isfinite
 from time import time
 from typing import Any, cast
@@ -27,12 +28,11 @@ CONNECT_SECONDS = 5
 MOST_BYTES = 1_000_000
 SHORTEST_SECRET = 8
 """Servers that want no key are given a word such as `none`, which is no secret and occurs in replies."""
-# The client reads the last of these back, to know that it must not parse the response.
-_FRAMING = ("host", "content-length", "content-type", "x-stainless-raw-response")
 _REMEDIES = {401: "Check model.api_key", 403: "Check model.api_key", 404: "Check model.base_url and model.name"}
+_certificates = cache(httpx2.create_ssl_context)
 
 
-@dataclass
+@dataclass(eq=False)
 class Failure(Exception):
     """No reply came."""
 
@@ -118,7 +118,9 @@ class Endpoint:
 
     async def _post(self, messages: Sequence[Message], fields: dict[str, Any], seconds: float) -> bytes:
         transport = openai.DefaultAsyncHttpxClient(
-            follow_redirects=False, event_hooks={"request": [self._own_headers], "response": [_cap]}
+            verify=_certificates(),
+            follow_redirects=False,
+            event_hooks={"request": [self._own_headers], "response": [_cap]},
         )
         # The client's time-outs are for each read, so a server that drips bytes would never meet them.
         timeout = httpx2.Timeout(None, connect=CONNECT_SECONDS)
@@ -135,10 +137,18 @@ class Endpoint:
 
     async def _own_headers(self, request: httpx2.Request) -> None:
         """The client adds headers from OPENAI_* variables, which were set for another endpoint than this one."""
-        framing = {name: request.headers[name] for name in _FRAMING if name in request.headers}
-        request.headers.clear()
-        request.headers.update({"accept": "application/json", "accept-encoding": "identity", "user-agent": "fupan"})
-        request.headers.update(framing)
+        request.headers = httpx2.Headers(
+            {
+                "host": request.url.netloc.decode(),
+                "content-length": str(len(request.content)),
+                "content-type": "application/json",
+                "accept": "application/json",
+                "accept-encoding": "identity",
+                "user-agent": "fupan",
+                # The client reads this one back, to know that it must not parse the response.
+                "x-stainless-raw-response": "true",
+            }
+        )
         request.headers.update(self.headers)
 
     def _refusal(self, response: httpx2.Response) -> Failure:

@@ -28,7 +28,8 @@ logging.getLogger(OTLPSpanExporter.__module__).disabled = True
 
 
 def export(workspace: Workspace, run: str, spans: Sequence[Span]) -> None:
-    tracing = workspace.settings.tracing or Tracing()
+    # A collector that the environment names may be a whole cluster's, so it gets no prompts unless they are asked for.
+    tracing = workspace.settings.tracing or Tracing(content=False)
     try:
         if within(SECONDS, lambda: _send(workspace, tracing, _translate(run, spans, tracing.content))):
             return

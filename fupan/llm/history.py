@@ -12,9 +12,10 @@ from fupan.wording import printable
 SMALL_ROWS = 30
 MOVERS_OF_LATEST = 10
 MOVERS = 3
-FINDING_TOKENS = (60, 30, 15)
+FINDING_TOKENS = (200, 80)
+"""Shorter than this, a finding says nothing, and fewer whole ones serve better."""
 NOTE_TOKENS = 80
-MEMORY_SHARE = 0.3
+MEMORY_SHARE = LATEST_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Entry:
 
         def largest(most: int) -> str:
             shown = movers[:most]
-            mark = say("result.largest", shown=len(shown)) + " " if len(shown) < len(table.rows) else ""
+            mark = say("result.largest", column=table.value) + " " if len(shown) < len(table.rows) else ""
             return heading + (f"\n{mark}{'; '.join(shown)}" if shown else "") + ending
 
         if len(table.rows) <= SMALL_ROWS or not movers:
@@ -96,8 +97,13 @@ class History:
         found = [index for index, entry in enumerate(entries) if entry.finding]
         widest = max((entry.id for entry in entries), key=estimate, default="")
         room -= estimate(say("result.omitted", count=len(lines), first=widest, last=widest, findings=len(lines))) + 1
-        if room < 0:
+        if room < 0 or not entries:
             return []
+        # If findings must go anyway, the model had better see what it has just asked for.
+        latest = entries[-1]
+        for form in (latest.short, latest.summary, latest.latest):
+            if (size := estimate(form) + 1) <= room * LATEST_SHARE:
+                lines[-1], sizes[-1] = form, size
         kept = set()
         for index in dict.fromkeys([*found[:1], len(entries) - 1, *reversed(found)]):
             if sizes[index] <= room:

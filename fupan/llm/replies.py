@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,8 +13,10 @@ from fupan.llm.wording import encodable, say
 T = TypeVar("T", bound=BaseModel)
 
 MOST_CHARACTERS = 200_000
-MOST_OBJECTS = 50
+MOST_OBJECTS = 200
 MOST_PROBLEMS = 5
+_LANDMARK = re.compile(r'\{\s*["}]|</?think(?:ing)?>')
+_BREAK = re.compile(r"```|</think(?:ing)?>")
 
 
 class Rejected(Exception):
@@ -71,11 +73,16 @@ def parse(reply: Reply, shape: type[T]) -> T:
     if reply.refusal:
         raise Rejected(say("problem.refused", reason=reply.refusal[:300]))
     problems = []
-    for candidate in reversed(list(_objects(_without_thoughts(reply.text)[:MOST_CHARACTERS]))):
+    for candidate in reversed(_objects(reply.text[:MOST_CHARACTERS])):
         try:
-            return shape.model_validate_json(candidate)
+            value = shape.model_validate_json(candidate)
         except ValidationError as error:
             problems.append((len(candidate), explain(error)))
+            continue
+        # Any object at all fits a shape whose fields have defaults.
+        if value.model_fields_set or not shape.model_fields:
+            return value
+        problems.append((0, say("problem.no_fields", fields=", ".join(shape.model_fields))))
     if reply.cut:
         raise Rejected(say("problem.cut"))
     if problems:
@@ -95,25 +102,27 @@ def _misnamed(problem: Any) -> bool:
     return problem["type"] == "literal_error" and isinstance(problem["input"], str)
 
 
-def _without_thoughts(text: str) -> str:
-    if text.lstrip().startswith("{"):
-        return text
-    # Some chat templates open the block themselves, so that only its end is in the reply.
-    return re.split(r"<think(?:ing)?>", re.split(r"</think(?:ing)?>", text, maxsplit=1)[-1])[0]
-
-
-def _objects(text: str) -> Iterator[str]:
-    """Whole outermost objects. What lies inside a broken one is no answer, though it may look like one."""
-    decoder, opening, position = json.JSONDecoder(strict=False), re.compile(r'\{\s*["}]'), 0
+def _objects(text: str) -> list[str]:
+    """Whole outermost objects, but not those among a model's thoughts."""
+    decoder, position, thinking = json.JSONDecoder(strict=False), 0, False
+    objects: list[str] = []
     for _ in range(MOST_OBJECTS):
-        if not (found := opening.search(text, position)):
-            return
-        try:
-            value, position = decoder.raw_decode(text, found.start())
-            yield encodable(json.dumps(value, ensure_ascii=False))
-        except (ValueError, RecursionError):
-            if (position := text.find("```", found.end())) < 0:
-                return
+        if not (found := _LANDMARK.search(text, position)):
+            return objects
+        position = found.end()
+        if found[0].startswith("</"):
+            # Some chat templates open the thoughts themselves, so that only their end is in the reply.
+            objects, thinking = [], False
+        elif found[0].startswith("<"):
+            thinking = True
+        else:
+            try:
+                value, position = decoder.raw_decode(text, found.start())
+                objects += [encodable(json.dumps(value, ensure_ascii=False))] * (not thinking)
+            except (ValueError, RecursionError):
+                # What lies inside a broken object is no answer, though it may look like one.
+                position = end.start() if (end := _BREAK.search(text, position)) else len(text)
+    return []
 
 
 def schema_of(shape: type[BaseModel]) -> dict[str, Any]:

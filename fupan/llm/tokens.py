@@ -2,33 +2,39 @@
 
 import re
 from bisect import bisect_right
+from functools import lru_cache
 from math import ceil
 
 from fupan.llm.wording import say
 
 MESSAGE = 8
 """What a chat template puts around each message."""
-HAN = 1.25
-LONGEST_WORD = 12
+COMMON_HAN = 2.25
+"""A vocabulary made for English spells Chinese in bytes. One made for Chinese needs far fewer tokens."""
+LONGEST_WORD = 14
 
 # A space joins the word after it. Most open models give each digit a token of its own.
-_PIECES = re.compile(r" ?(?:(?P<word>[A-Z]?[a-z]+)|(?P<capitals>[A-Z]+))|(?P<han>[\u4e00-\u9fff]+)|(?P<other>.)", re.S)
-_COMMON = frozenset("，。、：；！？（）《》“”‘’…—·")
+_PIECES = re.compile(r" ?([A-Za-z][A-Za-z0-9]*)|(.)", re.S)
 
 
 def estimate(text: str) -> int:
-    count = 0.0
-    for piece in _PIECES.finditer(text):
-        if word := piece["word"]:
-            # A long run of letters is a key or a code, which no vocabulary holds.
-            count += ceil(len(word) / 4) if len(word) <= LONGEST_WORD else len(word) * 0.7
-        elif capitals := piece["capitals"]:
-            count += ceil(len(capitals) * 0.7)
-        elif han := piece["han"]:
-            count += len(han) * HAN
-        else:
-            count += 1 if piece[0] in _COMMON else len(piece[0].encode(errors="replace"))
-    return ceil(count)
+    return ceil(sum(_word(word) if word else _character(other) for word, other in _PIECES.findall(text)))
+
+
+def _word(word: str) -> int:
+    if word.isalpha() and len(word) <= LONGEST_WORD:
+        if word.islower():
+            return ceil(len(word) / 4)
+        if word.istitle():  # Names are rarer than words.
+            return ceil(len(word) / 2.5)
+    return len(word)  # A code or a key, which no vocabulary holds.
+
+
+@lru_cache(maxsize=8192)
+def _character(character: str) -> float:
+    # GB 2312 puts punctuation and the 3,755 commonest characters first.
+    common = b"\xa1" <= character.encode("gb2312", errors="replace") < b"\xd8"
+    return COMMON_HAN if common else len(character.encode(errors="replace"))
 
 
 def cut(text: str, most: int) -> str:

@@ -52,13 +52,19 @@ class Trace:
     def close(self) -> None:
         if self.home:
             workspace, run = self.home
-            tracing = workspace.settings.tracing
-            if (tracing and tracing.endpoint) or any(map(os.environ.get, COLLECTOR_VARIABLES)):
+            if _has_collector(workspace):
                 from fupan.llm.export import export
 
                 export(workspace, run, self.spans)
         elif self.outer:
             self.outer.add(*self.spans)
+
+
+def _has_collector(workspace: Workspace) -> bool:
+    if (tracing := workspace.settings.tracing) and tracing.endpoint:
+        return True
+    off = os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true" or os.environ.get("OTEL_TRACES_EXPORTER") == "none"
+    return not off and any(map(os.environ.get, COLLECTOR_VARIABLES))
 
 
 _trace: ContextVar[Trace | None] = ContextVar("trace", default=None)
