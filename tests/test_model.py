@@ -140,8 +140,8 @@ def test_nonsense_is_retried_within_the_prompts_limit(start, name):
 def test_an_outage_is_met_once_in_a_run(start, name):
     run = start((bad.OUTAGES | bad.STALLS)[name], output="schema", seconds=0.5 if name in bad.STALLS else 30)
     assert run.authors(2) == ["down", "down"]
-    assert len(run.requests) == 1
     first, second = run.calls
+    assert (first.attempt, second.attempt) == (1, None)
     assert first.error in second.error
     assert ("no reply within" in first.error) == (name in bad.STALLS)
     assert KEY not in first.model_dump_json()

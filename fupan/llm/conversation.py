@@ -92,7 +92,8 @@ class _Conversation(Generic[T, R]):
         # The schema is spelt out because JSON mode has none, and llama.cpp enforces one without showing it. Its
         # options come from the data, so it goes last and not in the system message.
         schema = json.dumps(self.schema, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-        ending = block("shape", schema)
+        fields = ", ".join(json.dumps(name, ensure_ascii=False) for name in self.schema.get("properties", ()))
+        ending = block("shape", schema) + say("ending", fields=inert(fields))
         room = int(most * (1 - RETRY_SHARE)) - _size([system]) - estimate(ending) - MESSAGE
         if estimate(text := view.fit(room)) > room:
             raise self._unsent("budget", f"the brief and options pass {most:,} tokens. Raise model.prompt_tokens")
