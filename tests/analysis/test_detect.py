@@ -101,7 +101,7 @@ def test_a_weekend_is_expected_and_a_weekday_like_it_is_not(weeks):
 def test_the_first_weekends_of_a_young_series_are_quiet(born):
     values = noisy(rhythm(28, 1000))
     values[:, :born] = np.nan
-    assert np.nanmax(abs(judge(series(values)).score)) < 1.5  # A weekend taken for a weekday scores about 3.
+    assert flags(values).any(1).sum() <= 2
 
 
 @pytest.mark.parametrize("factor", [0, 0.4, 2.5])

@@ -104,7 +104,8 @@ def find_normals(
     if (sightings < 2).any():
         for end, edge in ((np.fmin, least), (np.fmax, most)):
             seen = fill(end.reduce(past[:, ::7], 1, keepdims=True), end.reduce(past, 1, keepdims=True))
-            end(edge, seen, out=edge, where=sightings < 2)
+            # One sighting is noisy, so the next may lie somewhat beyond it.
+            end(edge, seen + (seen - expected) / 5, out=edge, where=sightings < 2)
     expected, least, most, settled = (scale.confine(g)[..., slots] for g in (expected, least, most, baseline.slow))
     return expected, least, most, settled
 
