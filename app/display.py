@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from fupan.settings import Settings
 
 MOST_FAILURES = 30
-_FIRST_STEPS = ("confirm_metrics", "load_run", "plan_round")
+_FIRST_STEPS = ("read_request", "confirm_metrics", "load_run", "plan_round")
 
 
 class _Progress(logging.Handler):

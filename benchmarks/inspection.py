@@ -1,4 +1,4 @@
-"""A whole `fupan inspect` of 10,000 series with eight weeks of history, against Prophet on 200 of them.
+"""A whole `fupan inspect` of 10,000 series with eight weeks of history, against Prophet on 200.
 
 Usage: python inspection.py [PYTHON_WITH_PROPHET]
 """
@@ -50,14 +50,9 @@ def main(folder: Path, prophet: str | None) -> None:
         found = [incident["segment"] for incident in json.loads(run.output)["incidents"]]
         print(f"{name:22} {run.seconds:8.1f} {run.gigabytes:8.2f} {rows:10,}  {found}")
     if prophet:
-        sample = folder / "sample.csv"
-        duckdb.sql(
-            f"""SELECT store AS series_id, hour AS ts, orders AS value FROM '{folder / "sales.parquet"}'
-            WHERE store[7:]::int < {FOR_PROPHET} ORDER BY ALL"""
-        ).write_csv(str(sample))
         script = Path(__file__).with_name("prophet_check.py")
-        seconds = subprocess.run([prophet, script, sample], capture_output=True, text=True, check=True).stdout
-        print(f"Prophet, {FOR_PROPHET} series    {float(seconds):8.1f}")
+        each = subprocess.run([prophet, script, str(FOR_PROPHET)], capture_output=True, text=True, check=True).stdout
+        print(f"Prophet, {FOR_PROPHET} series    {float(each) * FOR_PROPHET:8.1f}")
 
 
 if __name__ == "__main__":

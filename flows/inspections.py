@@ -23,8 +23,8 @@ def inspection(at: str | None = None, replay: str | None = None, workspace: Path
             return steps.replay_hours(round, seen)
         seen = steps.watch_jobs(round, seen)
         stored, incidents = steps.group_incidents(round, seen)
-        incidents = steps.triage(round, steps.drill_down(round, seen, incidents))
-        result = steps.record_incidents(round, seen, stored, incidents)
+        incidents, summary = steps.triage(round, steps.drill_down(round, seen, incidents))
+        result = steps.record_incidents(round, seen, stored, incidents, summary)
     return steps.send_messages(opened, result, "inspection")
 
 

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
-from fupan.brief import Brief, Request
+from fupan.brief import Brief, Request, Style
 from fupan.findings import Findings
+from fupan.investigation.cube import Cube
 from fupan.investigation.verification import Verification
 from fupan.report.draft import Draft
 from fupan.settings.fields import Language
 from fupan.tasks import retrospective as steps
+from fupan.tasks.requests import read_request
 from fupan.tasks.switch import flow
 from fupan.tasks.verification import compare_claims, load_run
 
@@ -21,39 +23,46 @@ def retrospective(
     campaign: str | None = None,
     language: Language | None = None,
     workspace: Path | str = ".",
+    recipe: str | None = None,
+    style: Style | None = None,
+    today: str | None = None,
 ) -> Draft:
     """Explain how metrics changed in a period, or what a campaign did, and store the report as a draft.
 
     Args:
-        metrics: Names or synonyms from the dictionary. A campaign brings its own.
+        metrics: Names or synonyms from the dictionary, or the request in words. A campaign brings its own.
         period: Days such as 2026-03-02..2026-03-08, both included.
         baseline: weekdays (the default), previous, last-year, or a period.
         where: Filters such as city=杭州,苏州.
         campaign: A campaign in fupan.yaml.
         language: The report's language, if not the workspace's.
         workspace: The folder with fupan.yaml.
+        recipe: A recipe, which brings metrics, drill order, evidence and a style.
+        style: full, brief or monthly.
+        today: The day from which "last week" is seen.
     """
-    request = Request.of(
-        metrics=metrics, period=period, baseline=baseline, where=where, campaign=campaign, language=language
-    )
-    return report_on(steps.confirm_metrics(request, Path(workspace)))
+    asked = {"metrics": metrics, "period": period, "baseline": baseline, "where": where, "campaign": campaign}
+    request = Request.of(**asked, language=language, recipe=recipe, style=style, today=today)
+    return report_on(steps.confirm_metrics(read_request(request, Path(workspace)), Path(workspace)))
 
 
 @flow
 def verify(run: str, workspace: Path | str = ".") -> Verification:
     """Replay a run on today's data with the definitions that it used, and name each claim that no longer holds."""
     stored, brief = load_run(run, Path(workspace))
-    return compare_claims(stored, investigate(brief))
+    cube = steps.fetch_cube(brief)
+    return compare_claims(stored, steps.look_again(investigate(brief, cube), cube, stored))
 
 
 def report_on(brief: Brief) -> Draft:
     with steps.keeping_sections(brief):
-        findings = investigate(brief)
-        return steps.write_report(findings, steps.judge_findings(findings))
+        cube = steps.fetch_cube(brief)
+        findings = steps.recall_cases(investigate(brief, cube))
+        findings = steps.look_further(findings, cube)
+        return steps.write_report(steps.judge_findings(findings))
 
 
-def investigate(brief: Brief) -> Findings:
-    cube = steps.fetch_cube(brief)
+def investigate(brief: Brief, cube: Cube) -> Findings:
     checks = steps.check_data(brief, cube)
     trends = steps.find_trends(brief, cube)
     factors = steps.decompose(brief, cube)

@@ -145,6 +145,7 @@ class Remedy(Frozen):
     state: str
     outcome: Result | None = None
     doubt: Doubt | None = None
+    metric: str | None = None
     before: Number = None
     after: Number = None
 

@@ -12,6 +12,9 @@ Style = Literal["value", "change", "share", "growth", "times", "number"]
 """`value` and `change` are in the metric's unit; `share` and `growth` are fractions."""
 
 
+_QUERIED = {"period", "day", "pooled", "bucket", "stretch", "like_pooled", "observed", "rows"}
+
+
 def defined(value: Any) -> float | None:
     return None if value is None or not math.isfinite(value) else float(value) + 0.0  # Adding zero turns -0.0 into 0.0.
 
@@ -56,6 +59,10 @@ class Claim(Frozen):
         sources = distinct_sources(source for operand in operands.values() for source in operand.sources)
         values = {name: operand.value for name, operand in operands.items()}
         return cls(value=value, style=style, unit=unit, method=method, operands=values, sources=sources)
+
+    @property
+    def origin(self) -> Literal["queried", "computed", "entered"]:
+        return "entered" if self.method == "entered" else "queried" if self.method in _QUERIED else "computed"
 
     def __float__(self) -> float:
         return math.nan if self.value is None else self.value

@@ -4,9 +4,10 @@ from datetime import date, datetime
 from typing import Literal
 
 from fupan.brief import Brief, Occasion
-from fupan.cases import Memory, Review
+from fupan.cases import Decision, Memory, Review
 from fupan.claims import Claim, Frozen, Number
 from fupan.judgement import Advice, Judgement
+from fupan.prose import Prose
 from fupan.settings.fields import Segment, Value
 
 Status = Literal["running", "failed", "draft", "blocked", "approved", "rejected"]
@@ -293,6 +294,7 @@ class Further(Frozen):
 
     metric: str
     cause: int
+    kind: Literal["evidence", "drill"]
     name: str
     evidence: Evidence | None = None
     level: Level | None = None
@@ -317,6 +319,31 @@ class Findings(Frozen):
 
     def checks_with(self, outcome: Outcome) -> list[Check]:
         return [check for check in self.checks.results if check.outcome == outcome] if self.checks else []
+
+    def causes_of(self, metric: str) -> list[Cause]:
+        found = (self.attributions or {}).get(metric)
+        return found.causes if found else []
+
+    def decision(self, metric: str | None, cause: int | None) -> Decision | None:
+        decided = self.review.decisions if self.review else []
+        return next((each for each in reversed(decided) if (each.metric, each.cause) == (metric, cause)), None)
+
+    def account(self, metric: str) -> Prose | None:
+        """A reviewer's words, or else the model's unless a reviewer has overturned a cause that they rest on."""
+        if self.review and f"finding:{metric}" in self.review.edits:
+            return self.review.edits[f"finding:{metric}"]
+        decided = (self.decision(metric, index) for index in range(len(self.causes_of(metric))))
+        overturned = any(each and each.verdict != "confirmed" for each in decided)
+        return self.judgement.wording.get(metric) if self.judgement and not overturned else None
+
+    @property
+    def proses(self) -> list[Prose]:
+        found = [each.text for each in self.advice or []]
+        if self.judgement:
+            found += [*self.judgement.wording.values(), *(each.reason for each in self.judgement.ranking)]
+        if self.review:
+            found += [*self.review.edits.values(), *(each.note for each in self.review.decisions)]
+        return [prose for prose in found if prose]
 
     def is_good(self, metric: str, change: float) -> bool | None:
         """None where the dictionary gives no good direction, or nothing changed."""

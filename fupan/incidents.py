@@ -8,7 +8,9 @@ from typing import Literal
 
 from fupan.claims import Cited, Claim, Frozen, Number
 from fupan.jobs import JobHealth
+from fupan.judgement import Author
 from fupan.periods import DAY, HOUR
+from fupan.prose import Prose
 from fupan.segments import lies_within
 from fupan.settings.fields import Segment
 
@@ -116,6 +118,14 @@ class Handling(Frozen):
     """What the person saw. An incident that worsens beyond it is news again."""
 
 
+class Triage(Frozen):
+    """What came of putting an incident to the model."""
+
+    author: Author
+    now: bool | None = None
+    note: Prose | None = None
+
+
 class Told(Frozen):
     event: Event
     at: datetime
@@ -134,6 +144,7 @@ class Incident(Frozen):
     part_of: str | None = None
     """The incident upstream that absorbs it, or the one that it was merged into."""
     urgent: bool = False
+    triage: Triage | None = None
     drill: Drill | None = None
     told: list[Told] = []
     heard: dict[str, bool] = {}

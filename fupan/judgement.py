@@ -10,6 +10,9 @@ Fallback = Literal["absent", "down", "invalid", "budget"]
 """Why rules answered, and not the model."""
 
 
+Author = Literal["model"] | Fallback
+
+
 class Advice(Frozen):
     horizon: Literal["short", "long"]
     action: str
@@ -33,5 +36,5 @@ class Judgement(Frozen):
     """The likeliest causes, at most three."""
     wording: dict[str, Prose] = {}
     """A model's account of each metric."""
-    authors: dict[str, Literal["model"] | Fallback] = {}
+    authors: dict[str, Author] = {}
     """For each step that had something to judge, who answered."""

@@ -7,6 +7,7 @@ from typing import Literal
 from fupan.brief import Occasion
 from fupan.incidents import Incident, News
 from fupan.jobs import JobHealth
+from fupan.prose import Prose
 from fupan.settings.fields import Segment
 
 
@@ -52,3 +53,5 @@ class Outlook:
     jobs: int
     chains: dict[str, list[Step]]
     risks: list[Risk]
+    summary: Prose | None = None
+    """A model's, of the new incidents."""

@@ -12,7 +12,7 @@ class Reference(Frozen):
     form: Literal["value", "size", "direction"] = "value"
     """`size` has no sign, and `direction` is a word such as "rose"."""
     written: str = ""
-    """An entered number, as it was typed."""
+    """The number as it was written, where that is kept: a reviewer's, or a small count."""
 
 
 class Prose(Frozen):

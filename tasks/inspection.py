@@ -5,17 +5,18 @@ from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 
-from prefect.artifacts import create_markdown_artifact
-
 from fupan.incidents import Incident
 from fupan.inspection import digest, following, observation, recording, rounds
 from fupan.inspection.observation import Observation
 from fupan.inspection.rounds import Round
+from fupan.llm.tracing import attach
 from fupan.notify.delivery import deliver
+from fupan.prose import Prose
 from fupan.report.inspection import Inspection
+from fupan.report.page import escape_markdown
 from fupan.store.database import taking_turns
 from fupan.tasks.jobs import survey_jobs
-from fupan.tasks.switch import on_prefect, step
+from fupan.tasks.switch import leave_artifacts, step
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 
@@ -30,7 +31,10 @@ def one_at_a_time(workspace: Path, needed: bool = True) -> Iterator[Workspace]:
 
 @step
 def plan_round(workspace: Workspace, at: str | None, replay: str | None) -> Round:
-    return rounds.plan_round(workspace, at, replay)
+    round = rounds.plan_round(workspace, at, replay)
+    if round.mode == "live":
+        attach(workspace, round.run)
+    return round
 
 
 @step
@@ -64,19 +68,23 @@ def drill_down(round: Round, seen: Observation, incidents: list[Incident]) -> li
 
 
 @step
-def triage(round: Round, incidents: list[Incident]) -> list[Incident]:
-    return following.triage(round, incidents)
+def triage(round: Round, incidents: list[Incident]) -> tuple[list[Incident], Prose | None]:
+    return following.judge_incidents(round, incidents)
 
 
 @step
-def record_incidents(round: Round, seen: Observation, stored: list[Incident], incidents: list[Incident]) -> Inspection:
-    return recording.record(round, seen, stored, *following.gather_news(round, seen, incidents, round.at))
+def record_incidents(
+    round: Round, seen: Observation, stored: list[Incident], incidents: list[Incident], summary: Prose | None
+) -> Inspection:
+    return recording.record(round, seen, stored, *following.gather_news(round, seen, incidents, round.at), summary)
 
 
 @step
 def replay_hours(round: Round, seen: Observation) -> Inspection:
     with open_warehouse(round.workspace) as warehouse:
-        return _shown(recording.record(round, seen, [], *following.replay(warehouse, round, seen)), "replay")
+        return _shown(
+            round.workspace, recording.record(round, seen, [], *following.replay(warehouse, round, seen)), "replay"
+        )
 
 
 @step
@@ -88,12 +96,10 @@ def write_digest(workspace: Workspace, at: str | None) -> Inspection:
 @step
 def send_messages(workspace: Workspace, result: Inspection, key: str) -> Inspection:
     problems = deliver(workspace).problems if result.stored else []
-    return _shown(result.model_copy(update={"undelivered": problems}), key)
+    return _shown(workspace, result.model_copy(update={"undelivered": problems}), key)
 
 
-def _shown(result: Inspection, key: str) -> Inspection:
-    if on_prefect():
-        link = f"[{result.report.name}]({result.link})" if result.link else f"`{result.report}`"
-        problems = [f"    {problem}" for problem in result.undelivered]
-        create_markdown_artifact("\n\n".join([result.markdown, *problems, link]), key=key, description=result.run)
+def _shown(workspace: Workspace, result: Inspection, key: str) -> Inspection:
+    summary = "\n\n".join([result.markdown, *map(escape_markdown, result.undelivered)])
+    leave_artifacts(key, summary, workspace, result.report if result.stored else None)
     return result

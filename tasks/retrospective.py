@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from fupan.brief import Brief, Request
 from fupan.checks.expectations import start_loading
 from fupan.errors import FupanError
-from fupan.findings import Advice, Attribution, Checks, Effects, Factor, Findings, Trend
-from fupan.investigation import attribution, campaign, checking, confirm, cube, evidence, trend
+from fupan.findings import Attribution, Checks, Effects, Factor, Findings, Trend
+from fupan.investigation import attribution, campaign, checking, confirm, cube, evidence, further, trend
 from fupan.investigation.comparison import Comparison
 from fupan.investigation.cube import Cells, Cube
 from fupan.investigation.factors import Decomposer
 from fupan.investigation.reading import Reading
-from fupan.judge.advice import advise
+from fupan.judge import looking
+from fupan.judge.verdicts import judge
+from fupan.judgement import Judgement
+from fupan.llm.tracing import attach
 from fupan.report.draft import Draft
 from fupan.report.publish import publish
 from fupan.report.render import render_summary
+from fupan.review.memory import recall
 from fupan.store import runs
 from fupan.store.database import connect
 from fupan.tasks.switch import leave_artifacts, on_prefect, step
@@ -90,14 +95,44 @@ def measure_effects(brief: Brief, data: Cube, found: dict[str, Attribution]) -> 
 
 
 @step
-def judge_findings(findings: Findings) -> list[Advice]:
-    return _saved(findings.brief, "advice", advise(findings))
+def recall_cases(findings: Findings) -> Findings:
+    return _with(findings, memory=recall(findings.brief.workspace, findings))
 
 
 @step
-def write_report(findings: Findings, advice: list[Advice]) -> Draft:
-    blocked = findings.checks_with("blocked")
-    findings = findings.model_copy(update={"advice": advice, "status": "blocked" if blocked else "draft"})
+def look_further(findings: Findings, data: Cube) -> Findings:
+    model = findings.brief.settings.model
+    if not model or findings.checks_with("blocked") or not (offered := list(further.offer(findings, data))):
+        return findings
+    with _warehouse(findings.brief) as warehouse:
+        taken, author = looking.look_further(findings, offered, partial(further.take, warehouse, findings, data))
+    return _with(findings, further=taken, judgement=Judgement(model=model.name, authors={"further": author}))
+
+
+@step
+def look_again(findings: Findings, data: Cube, stored: Findings) -> Findings:
+    """A replay takes the looks that the model chose then, and asks it nothing."""
+    looks = [
+        look
+        for look in stored.further or []
+        if [each.incident for each in findings.causes_of(look.metric)[look.cause : look.cause + 1]]
+        == [stored.causes_of(look.metric)[look.cause].incident]
+    ]
+    if not looks:
+        return findings
+    with _warehouse(findings.brief) as warehouse:
+        return _with(findings, further=[further.take(warehouse, findings, data, look) for look in looks])
+
+
+@step
+def judge_findings(findings: Findings) -> Findings:
+    judgement, advice = judge(findings)
+    return _with(findings, judgement=judgement, advice=advice)
+
+
+@step
+def write_report(findings: Findings) -> Draft:
+    findings = findings.model_copy(update={"status": "blocked" if findings.checks_with("blocked") else "draft"})
     with connect(findings.brief.workspace) as store:
         draft = publish(store, findings)
         runs.finish_run(store, draft.run, draft.status)
@@ -109,6 +144,7 @@ def write_report(findings: Findings, advice: list[Advice]) -> Draft:
 @contextmanager
 def keeping_sections(brief: Brief) -> Iterator[None]:
     """If a step fails, the run is marked so, and the sections before it still become a report."""
+    attach(brief.workspace, brief.run)
     try:
         yield
     except BaseException as error:
@@ -133,6 +169,10 @@ def _per_metric(brief: Brief, data: Cube, work: Callable[[Comparison, Reading, C
             name: work(Comparison(warehouse, brief.of(name), reading.measure.pools), reading, data.cells[name])
             for name, reading in data.readings.items()
         }
+
+
+def _with(findings: Findings, **sections: object) -> Findings:
+    return findings.model_copy(update={name: _saved(findings.brief, name, body) for name, body in sections.items()})
 
 
 def _saved(brief: Brief, name: str, section: T) -> T:

@@ -6,6 +6,7 @@ and tasks. Otherwise they are plain calls, because a temporary server takes 7 to
 
 import logging
 from collections.abc import Callable
+from functools import wraps
 from inspect import signature
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -21,6 +22,7 @@ from prefect.settings import get_current_settings, temporary_settings
 from prefect.utilities.annotations import quote
 
 from fupan.errors import ServiceError
+from fupan.llm.tracing import span, traced
 from fupan.wording import phrases
 from fupan.workspace import Workspace, serving
 
@@ -84,14 +86,20 @@ def leave_artifacts(key: str, summary: str, workspace: Workspace, report: Path |
 class Step(Task[P, R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         progress.info(self.name)
-        if not on_prefect():
-            return self.fn(*args, **kwargs)
-        # Unquoted, a cube would be walked cell by cell in search of futures.
-        return super().__call__(*map(quote, args), **kwargs)
+        with span(self.name):
+            if not on_prefect():
+                return self.fn(*args, **kwargs)
+            # Unquoted, a cube would be walked cell by cell in search of futures.
+            return super().__call__(*map(quote, args), **kwargs)
 
 
 def flow(body: Callable[P, R], name: str | None = None) -> Flow[P, R]:
-    return SwitchedFlow(body, name=name, persist_result=False)
+    @wraps(body)
+    def run(*args: P.args, **kwargs: P.kwargs) -> R:
+        with traced(name or body.__name__):
+            return body(*args, **kwargs)
+
+    return SwitchedFlow(run, name=name, persist_result=False)
 
 
 def step(body: Callable[P, R]) -> Callable[P, R]:

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import socket
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,6 +96,22 @@ class Report(dict):
     @property
     def problems(self):
         return {(problem["kind"], problem["outcome"]) for problem in self["problems"]}
+
+
+@pytest.fixture(autouse=True)
+def only_loopback(monkeypatch):
+    """Whatever the developer's shell has set, no test can reach a real model, collector or proxy."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "OTEL_", "LLM_")) or name.lower().endswith("_proxy"):
+            monkeypatch.delenv(name)
+    connect = socket.socket.connect
+
+    def guarded(self, address):
+        if isinstance(address, tuple) and address[0] not in ("127.0.0.1", "::1", "localhost"):
+            raise ConnectionRefusedError(f"a test tried to reach {address[0]}")
+        return connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", guarded)
 
 
 @pytest.fixture

@@ -8,33 +8,13 @@ played in turn, and its last item repeats.
 """
 
 import json
-import os
-import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
 KEY = "sk-loopback-0123456789"
-
-
-@pytest.fixture
-def only_loopback(monkeypatch):
-    """Whatever the developer's shell has set, this test can reach no real model, collector or proxy."""
-    for name in list(os.environ):
-        if name.startswith(("OPENAI_", "OTEL_", "LLM_")) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    connect = socket.socket.connect
-
-    def guarded(self, address):
-        if isinstance(address, tuple) and address[0] not in ("127.0.0.1", "::1", "localhost"):
-            raise ConnectionRefusedError(f"a test tried to reach {address[0]}")
-        return connect(self, address)
-
-    monkeypatch.setattr(socket.socket, "connect", guarded)
 
 
 @dataclass

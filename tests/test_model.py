@@ -26,9 +26,7 @@ from fupan.store.database import connect
 from fupan.store.traces import read_trace
 from fupan.workspace import Workspace
 from tests import model_server as bad
-from tests.model_server import KEY, ModelServer, only_loopback  # noqa: F401
-
-pytestmark = pytest.mark.usefixtures("only_loopback")
+from tests.model_server import KEY, ModelServer
 
 GOOD = {"city": "三亚"}
 VIEW = View.of("Why did orders fall?", ["Leave out test stores."], "Pick a city.")

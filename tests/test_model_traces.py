@@ -18,9 +18,7 @@ from fupan.llm.tracing import attach, span, traced
 from fupan.store.database import connect
 from fupan.store.traces import read_trace
 from fupan.workspace import Workspace
-from tests.model_server import ModelServer, only_loopback  # noqa: F401
-
-pytestmark = pytest.mark.usefixtures("only_loopback")
+from tests.model_server import ModelServer
 
 
 class Word(BaseModel):

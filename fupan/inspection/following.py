@@ -11,8 +11,10 @@ from fupan.inspection.drill import Driller
 from fupan.inspection.grouping import Sight, group_signals
 from fupan.inspection.observation import Observation
 from fupan.inspection.rounds import Round
+from fupan.judge.oncall import ask_on_call
 from fupan.judge.triage import is_urgent, what_is_new
 from fupan.periods import DAY, HOUR
+from fupan.prose import Prose
 from fupan.segments import lies_within
 from fupan.warehouse.door import Warehouse
 
@@ -57,6 +59,15 @@ def drill_down(warehouse: Warehouse, seen: Observation, incidents: Sequence[Inci
             drill = Driller(warehouse, seen.watches[incident.lead.subject], incident, now).drill()
             drilled[incident.id] = incident.model_copy(update={"drill": drill})
     return [drilled.get(incident.id, incident) for incident in incidents]
+
+
+def judge_incidents(round: Round, incidents: Sequence[Incident]) -> tuple[list[Incident], Prose | None]:
+    """Triage with the model's help, if there is one, and its summary."""
+    decided, summary = ask_on_call(round.workspace, incidents, round.at) if round.mode == "live" else ({}, None)
+    judged = [
+        each.model_copy(update={"triage": decided[each.id]}) if each.id in decided else each for each in incidents
+    ]
+    return triage(round, judged), summary
 
 
 def triage(round: Round, incidents: Sequence[Incident]) -> list[Incident]:

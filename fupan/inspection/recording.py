@@ -10,6 +10,7 @@ from fupan.inspection.overview import chain_health, coming_risks, list_watched
 from fupan.inspection.rounds import Round, save_progress
 from fupan.outlook import Outlook
 from fupan.periods import DAY, HOUR
+from fupan.prose import Prose
 from fupan.report.inspection import Inspection, publish_inspection
 from fupan.report.notices import news_message
 from fupan.semantic.dictionary import Dictionary
@@ -27,7 +28,12 @@ def recall(round: Round, seen: Observation) -> list[Incident]:
 
 
 def record(
-    round: Round, seen: Observation, stored: Sequence[Incident], incidents: Sequence[Incident], news: list[News]
+    round: Round,
+    seen: Observation,
+    stored: Sequence[Incident],
+    incidents: Sequence[Incident],
+    news: list[News],
+    summary: Prose | None = None,
 ) -> Inspection:
     workspace, dictionary = round.workspace, Dictionary(round.workspace)
     start = round.opens - HOUR if round.mode == "replay" else round.hour
@@ -44,6 +50,7 @@ def record(
         jobs=len(seen.jobs),
         chains=chain_health(dictionary, seen.chains, shown),
         risks=[] if round.mode == "replay" else list(coming_risks(dictionary, seen.progress, seen.jobs, round.at)),
+        summary=summary,
     )
     # The report comes first, so that no message links to a page that is not there.
     inspection = publish_inspection(workspace, outlook)

@@ -47,7 +47,7 @@ class Drill:
         levels, within = [], Segment()
         for name in self._steps(lead.segment):
             chosen = lead.segment.get(name) or self._implied(name, lead.segment, within)
-            levels.append(self._level(name, replace(lead, segment=within, days=days), chosen))
+            levels.append(self.level(name, replace(lead, segment=within, days=days), chosen))
             within = within | ({name: chosen} if chosen else {})
         return levels
 
@@ -107,7 +107,7 @@ class Drill:
         ]
         return None if OTHERS in found else found
 
-    def _level(self, name: str, above: Lead, chosen: list[Value]) -> Level:
+    def level(self, name: str, above: Lead, chosen: list[Value]) -> Level:
         def fetch(parts: dict[str, Part], *where: terms.Term, by: dict[str, terms.Term] | None = None) -> Figures:
             return self.comparison.figures(parts.values(), days=above.days, by=by, where=[*above.where, *where])
 

@@ -37,13 +37,15 @@ def cross_validate(comparison: Comparison, reading: Reading, cells: Cells, attri
     dictionary = comparison.warehouse.dictionary
     signals = [dictionary.measure(name) for name in reading.measure.definition.evidence]
     causes = [
-        _validate(comparison, reading, cells, cause, signals if rank < MOST_VALIDATED else [])
+        validate_cause(comparison, reading, cells, cause, signals if rank < MOST_VALIDATED else [])
         for rank, cause in enumerate(attribution.causes)
     ]
     return attribution.model_copy(update={"causes": causes})
 
 
-def _validate(comparison: Comparison, reading: Reading, cells: Cells, cause: Cause, measures: list[Measure]) -> Cause:
+def validate_cause(
+    comparison: Comparison, reading: Reading, cells: Cells, cause: Cause, measures: list[Measure]
+) -> Cause:
     first, last = (comparison.days.index(moment.date()) for moment in (cause.start, cause.end - timedelta(seconds=1)))
     hours = range(cause.start.hour, (cause.end - timedelta(seconds=1)).hour + 1) if first == last else range(24)
     evidence, weights, series = {}, {}, {}

@@ -7,16 +7,27 @@ from fupan.incidents import Event, Incident, Signal
 from fupan.periods import HOUR
 from fupan.settings import Settings
 
-URGENT = [(2, 0, 1), (1.25, 0.02, 1), (1, 0.25, 1), (1, 0.02, 2), (1, 0, 3)]
-"""An anomaly is urgent once it reaches any of these: so many thresholds, share of the volume, and buckets."""
+SEVERE = [(2, 0, 1), (1, 0, 3)]
+URGENT = [*SEVERE, (1.25, 0.02, 1), (1, 0.25, 1), (1, 0.02, 2)]
+"""An anomaly is so once it reaches any of these: so many thresholds, share of the volume, and buckets."""
 WORSE, WORSE_AGAIN_AFTER = 2, 3 * HOUR
 
 
+def is_severe(incident: Incident, settings: Settings) -> bool:
+    return any(_reaches(strand, SEVERE, settings) for strand in incident.strands)
+
+
 def is_urgent(incident: Incident, absorbed: Sequence[Incident], settings: Settings) -> bool:
-    return any(_is_urgent(strand, settings) for each in (incident, *absorbed) for strand in each.strands)
+    """A model decides only what is not severe, and not what a monitor's `urgency` has decided."""
+    family = [incident, *absorbed]
+    monitors = (settings.monitors.get(subject) for subject in incident.subjects if incident.kind == "anomaly")
+    decided = incident.triage.now if incident.triage and not any(each and each.urgency for each in monitors) else None
+    if decided is not None:
+        return decided or any(is_severe(each, settings) for each in family)
+    return any(_reaches(strand, URGENT, settings) for each in family for strand in each.strands)
 
 
-def _is_urgent(strand: Signal, settings: Settings) -> bool:
+def _reaches(strand: Signal, marks: Sequence[tuple[float, float, int]], settings: Settings) -> bool:
     if strand.kind != "anomaly":
         return not (strand.job and strand.job.fault == "slow")
     if (monitor := settings.monitors.get(strand.subject)) is None:
@@ -24,9 +35,7 @@ def _is_urgent(strand: Signal, settings: Settings) -> bool:
     if monitor.urgency or monitor.fixed:
         return monitor.urgency != "digest"
     buckets = round((strand.end - strand.start) / strand.step)
-    return any(
-        strand.strength >= strong and strand.share >= large and buckets >= long for strong, large, long in URGENT
-    )
+    return any(strand.strength >= strong and strand.share >= large and buckets >= long for strong, large, long in marks)
 
 
 def what_is_new(incident: Incident, now: datetime) -> Event | None:

@@ -11,8 +11,10 @@ from fupan.errors import InputError, Refusal
 from fupan.inspection.chains import require_channels, resolve_chain
 from fupan.inspection.monitors import take_aim
 from fupan.investigation import soundness
+from fupan.investigation.calendar import require_schedules
 from fupan.investigation.loading import declared_through, find_extent
 from fupan.investigation.occasions import find_occasions
+from fupan.investigation.recipes import require_recipes
 from fupan.notify.delivery import require_channel
 from fupan.periods import WEEK, Period
 from fupan.semantic.algebra import FORMULA_TOLERANCE, evaluate, names
@@ -79,6 +81,8 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     yield from (partial(take_aim, warehouse, name) for name in settings.monitors)
     yield from (partial(resolve_chain, warehouse.dictionary, name) for name in settings.chains)
     yield from (partial(require_channel, warehouse.workspace, name) for name in settings.channels)
+    yield partial(require_schedules, warehouse.workspace)
+    yield partial(require_recipes, warehouse)
     for block in ("monitors", "jobs", "chains"):
         for name, entry in getattr(settings, block).items():
             yield partial(require_channels, warehouse.workspace, (block, name, "notify"), entry.notify)

@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 from fupan.brief import Brief
 from fupan.claims import Claim
 from fupan.findings import Attribution, Bubble, Effect, Factor, Heat, Trend
-from fupan.report.voice import Voice
+from fupan.voice import Voice
 
 INK, MUTED, GRID, BAND, SHADE = "#1d2733", "#7b8794", "#e8ecf0", "rgba(123,135,148,0.16)", "rgba(47,111,237,0.07)"
 ACCENT, BAD, GOOD, UP, DOWN = "#2f6fed", "#d1453b", "#1f9d6b", "#e08a1e", "#3f7fbf"

@@ -76,6 +76,13 @@ class Problem(Frozen):
     message: str
 
 
+class Ranked(Frozen):
+    metric: str
+    cause: int
+    """An index into that metric's causes."""
+    reason: str | None
+
+
 class Draft(Frozen):
     run: str
     report: Path
@@ -88,6 +95,9 @@ class Draft(Frozen):
     metrics: list[Metric]
     problems: list[Problem]
     """The data checks that did not pass."""
+    ranking: list[Ranked]
+    authors: dict[str, str]
+    """For each judgement that was put to a model: `model`, or why rules answered."""
     summary: str = Field(repr=False)
 
 

@@ -12,9 +12,9 @@ from fupan.outlook import Outlook, Risk, Step
 from fupan.report.jobs import describe_job, describe_risks
 from fupan.report.page import Format, Page
 from fupan.report.summaries import families, summarise
-from fupan.report.voice import Voice
 from fupan.settings import Settings
 from fupan.settings.fields import Language
+from fupan.voice import Voice
 from fupan.workspace import Workspace
 
 MOST_NAMED = 6
@@ -59,6 +59,8 @@ class Notices(Page):
         else:
             lines += [self.safe(lead.error)] if lead.error else []
             lines += [self.say("incident.waiting")] if incident.kind == "stale" and incident.live else []
+        if incident.triage and (note := incident.triage.note) and incident.live:
+            lines.append(self.say("incident.note", model=note.by, text=self.prose(note)))
         lines += [self.say("incident.downstream", text=self.headline(each)) for each in absorbed[:MOST_NAMED]]
         if len(absorbed) > MOST_NAMED:
             lines.append(self.say("incident.more_downstream", count=len(absorbed) - MOST_NAMED))

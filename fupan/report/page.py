@@ -12,8 +12,9 @@ from markupsafe import Markup
 from sqlglot import exp
 
 from fupan.claims import Cited, Claim
-from fupan.report.voice import Voice
+from fupan.prose import Prose, Reference
 from fupan.settings import Settings
+from fupan.voice import Voice
 from fupan.warehouse.sources import PARQUET
 from fupan.wording import phrases, printable, template_text
 
@@ -59,6 +60,25 @@ class Page:
             self.register(claim), text
         )
 
+    def prose(self, prose: Prose) -> Markup:
+        return Markup().join(
+            self.safe(piece) if isinstance(piece, str) else self._reference(piece) for piece in prose.pieces
+        )
+
+    def _reference(self, reference: Reference) -> Markup:
+        claim = reference.claim
+        if reference.form == "direction":
+            return self.say(
+                "direction.up" if float(claim) > 0 else "direction.down" if float(claim) < 0 else "direction.flat"
+            )
+        if not reference.written:
+            return self.number(claim, signed=reference.form == "value")
+        text = self.safe(reference.written)
+        if self.form == "html":
+            link = Markup('<a class="n {}" role="button" href="#claim" data-claim="{}">{}</a>')
+            text = link.format(claim.origin, self.register(claim), text)
+        return self.say("origin.marked", number=text) if claim.origin == "entered" and self.form != "text" else text
+
     def macros(self, template: str) -> Any:
         return _environment().get_template(template).make_module(self.names)
 
@@ -72,7 +92,8 @@ class Page:
         cited = dict.fromkeys(source.query for claim in self.claims for source in claim.sources)
         data = {
             "claims": [
-                claim.model_dump(exclude_defaults=True) | {"text": self.voice.number(claim)} for claim in self.claims
+                claim.model_dump(exclude_defaults=True) | {"text": self.voice.number(claim), "origin": claim.origin}
+                for claim in self.claims
             ],
             "queries": {key: queries[key].model_dump() for key in cited if key in queries},
             "figures": self.figures,
@@ -80,7 +101,7 @@ class Page:
             "words": {
                 key: text
                 for key, text in phrases(self.voice.settings.language).items()
-                if key.startswith(("method.", "drawer."))
+                if key.startswith(("method.", "drawer.", "origin."))
             },
         }
         assets = {"style": template_text("report/report.css"), "script": template_text("report/report.js")}

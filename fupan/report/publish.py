@@ -4,7 +4,9 @@ from pydantic_core import to_json
 from sqlalchemy import Connection
 
 from fupan.findings import Findings
-from fupan.report.draft import Draft, Problem, summarise_metric
+from fupan.judgement import Judgement
+from fupan.report.draft import Draft, Problem, Ranked, summarise_metric
+from fupan.report.editing import plain_text
 from fupan.report.files import write_whole
 from fupan.report.render import describe_check, render_html, render_markdown, render_summary
 from fupan.store.queries import cited_queries
@@ -14,6 +16,7 @@ def publish(store: Connection, findings: Findings) -> Draft:
     brief, windows = findings.brief, findings.brief.windows
     folder, queries = brief.root / "reports", cited_queries(store, brief.run)
     failing = [check for check in (findings.checks.results if findings.checks else []) if check.outcome != "passed"]
+    judgement = findings.judgement or Judgement()
     draft = Draft(
         run=brief.run,
         report=folder / f"{brief.run}.html",
@@ -29,6 +32,11 @@ def publish(store: Connection, findings: Findings) -> Draft:
             )
             for check in failing
         ],
+        ranking=[
+            Ranked(metric=each.metric, cause=each.cause, reason=each.reason and plain_text(findings, each.reason))
+            for each in judgement.ranking
+        ],
+        authors=dict(judgement.authors),
         summary=render_summary(findings, "text"),
     )
     # A reference's address and headers may hold a secret that someone typed in, so the files do without them.

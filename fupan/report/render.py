@@ -7,9 +7,10 @@ from plotly.offline import get_plotlyjs
 
 from fupan.claims import Cited
 from fupan.findings import Check, Findings
+from fupan.report.audit import audit
 from fupan.report.charts import Charts
 from fupan.report.page import Format, Page
-from fupan.report.voice import Voice
+from fupan.voice import Voice
 
 
 class Report(Page):
@@ -26,6 +27,7 @@ class Report(Page):
 def render_html(findings: Findings, queries: Mapping[str, Cited]) -> str:
     page = Report(findings, "html")
     body = page.render("report.jinja")
+    audit(findings, body, page.claims, page.figures)
     return page.document(page.sentences.title(), body, queries, get_plotlyjs() if page.figures else "")
 
 

@@ -1,6 +1,5 @@
 """What `fupan.yaml` may say. The descriptions here are the settings reference."""
 
-from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import Field, field_validator

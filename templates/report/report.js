@@ -37,18 +37,18 @@ function showQuery(query, matches) {
 }
 
 function openClaim(index) {
-  const { text, method, expression, operands = {}, sources = [] } = claims[index];
+  const { text, origin, method, expression, operands = {}, sources = [] } = claims[index];
   const used = [...new Set(sources.map((source) => source.query))].filter((id) => id in queries);
   const matches = (id) => sources.filter((source) => source.query === id).map((source) => source.match ?? {});
   document.getElementById("claim-body").replaceChildren(
     Object.assign(element("h2", text), { id: "claim-value" }),
+    element("span", words[`origin.${origin}`], `tag ${origin}`),
     element("h3", words["drawer.formula"]),
     element("p", words[`method.${method}`]),
     ...(expression ? [element("pre", expression)] : []),
     ...(Object.keys(operands).length ? [table(Object.keys(operands), [Object.values(operands)])] : []),
     ...used.flatMap((id) => showQuery(queries[id], matches(id))),
-    element("p", words["drawer.setup"], "note"),
-    element("pre", setup),
+    ...(used.length ? [element("p", words["drawer.setup"], "note"), element("pre", setup)] : []),
   );
   drawer.showModal();
   drawer.scrollTop = 0;
