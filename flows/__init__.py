@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fupan.flows.inspections import digest, inspection
     from fupan.flows.retrospectives import retrospective, verify
+    from fupan.flows.reviews import follow_up, review
 
-__all__ = ["digest", "inspection", "retrospective", "verify"]
+__all__ = ["digest", "follow_up", "inspection", "retrospective", "review", "verify"]
 
 # Loaded on first use, so that one flow does not wait for another's imports.
 _HOMES = {
     "digest": "inspections",
+    "follow_up": "reviews",
     "inspection": "inspections",
     "retrospective": "retrospectives",
+    "review": "reviews",
     "verify": "retrospectives",
 }
 

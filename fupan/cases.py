@@ -128,8 +128,6 @@ class Case(Frozen):
     campaign: str | None = None
     conclusion: str
     causes: list[KnownCause] = []
-    remarks: list[str] = []
-    """The findings that a reviewer worded."""
     rose: dict[str, bool] = {}
     """For each metric that moved, which way."""
     approved_by: str

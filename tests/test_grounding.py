@@ -32,6 +32,7 @@ GROUND = Ground(
     names=["三亚", "九江", "9E", "取消率", "visibility", "7-Eleven", "carrier 7"],
     strangers=["上海", "LGA"],
     moves={"": {1}, "取消率": {1}, "visibility": {-1}},
+    steady=["gmv.current"],
     better={"": -1},
     ids=numbered(FACTS),
 )
@@ -102,6 +103,7 @@ def test_quantities_are_bound_and_the_rest_is_kept(text, expected):
         ),
         *(
             "It rose to {c2} from {c1}.",
+            "It rose to {c6}.",
             "It was LGA.",
             "原因在上海",
             "See https://x.example.",

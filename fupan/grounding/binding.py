@@ -162,6 +162,7 @@ def _directed(text: str, bare: str, placed: list[Placed], ground: Ground) -> lis
             wrong = (found is not None and direction not in found) or any(
                 float(each[2].claim) * direction < 0 for each in changes[:1]
             )
+            wrong |= any(each.name in ground.steady for start, _, each in placed if move.end() <= start < closes)
             unsigned |= {each[0] for each in changes[:1]}
         if direction and wrong:
             raise Ungrounded(f'"{move[0]}" is not what was found for {subject or "the metric"}. Keep to the facts.')

@@ -38,6 +38,8 @@ class Ground:
     """By a metric's words, the directions in which it was found to move. The empty word is the text's own metric."""
     better: dict[str, int] = field(default_factory=dict)
 
+    steady: Sequence[str] = ()
+    """The facts that no word of movement may lead to: the totals of metrics that did not move."""
     ids: dict[str, str] = field(default_factory=dict)
     """What a prompt calls each fact, by its name."""
 
@@ -139,6 +141,12 @@ def ground_of(findings: Findings, voice: Voice, facts: Sequence[Fact], metric: s
     return Ground(
         facts=[fact for fact in facts if fact.claim.value is not None],
         ids=numbered(facts),
+        steady=[
+            f"trends.{name}.{key}"
+            for name, trend in (findings.trends or {}).items()
+            for key in ("current", "change", "growth")
+            if trend.verdict == "steady"
+        ],
         names=[*named, *words, *occasions, brief.campaign_name or "", *(f"in {year}" for year in years)],
         strangers=[value for value in shown - named if len(value) > 1 and any(map(str.isalpha, value))],
         moves={word: moves[name] for word, name in words.items() if name in moves},
