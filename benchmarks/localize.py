@@ -1,4 +1,4 @@
-"""Measure localize: false alarms on pure noise, then exact-match F1 and speed beside wise-pizza's default solver.
+"""Measure localize: false alarms, power in small counts, then exact-match F1 and speed beside wise-pizza's default.
 
 Usage: python benchmarks/localize.py BENCH_FOLDER
 
@@ -26,6 +26,8 @@ Noise = Callable[[np.random.Generator, pd.DataFrame, Any], dict[str, Any]]
 
 TRIALS = 200
 SHAPES = [(6,), (4, 3), (8, 5, 3), (12, 6, 4, 3), (20, 10, 6, 5)]
+SMALL_SHAPES = [(3, 2), (4, 3), (5, 4, 3), (20, 5, 5)]
+POWER_TRIALS = 40
 
 
 def drifting(random: np.random.Generator, cells: pd.DataFrame, size: Any) -> dict[str, Any]:
@@ -49,11 +51,38 @@ NOISES: dict[str, Noise] = {
 }
 
 
+def grid(shape: tuple[int, ...]) -> pd.DataFrame:
+    return pd.DataFrame(itertools.product(*map(range, shape))).add_prefix("d")
+
+
 def false_alarms(noise: Noise, shape: tuple[int, ...]) -> float:
     random = np.random.default_rng(0)
-    cells = pd.DataFrame(itertools.product(*map(range, shape))).add_prefix("d")
+    cells = grid(shape)
     frames = (cells.assign(**noise(random, cells, random.lognormal(0, 1, len(cells)))) for _ in range(TRIALS))
     return float(np.mean([any(cause.segment for cause in run_fupan(frame)) for frame in frames]))
+
+
+def power(where: str, usual: int, factor: float, shape: tuple[int, ...]) -> float:
+    """Counts and rates of 10% take turns, against the mean of one to four earlier weeks."""
+    random, cells, hits = np.random.default_rng(0), grid(shape), 0
+    segment = {name: [1] for name in (cells.columns if where == "cell" else ["d0"])}
+    factors = np.where((cells[list(segment)] == 1).all(axis=1), factor, 1)
+    for trial in range(POWER_TRIALS):
+        size, weeks = usual * random.lognormal(0, 0.3, len(cells)), 1 + trial // 2 % 4
+        if trial % 2:
+            frame = cells.assign(actual=random.poisson(size * factors), expected=random.poisson(size * weeks) / weeks)
+        else:
+            now, before = random.poisson(10 * size), random.poisson(10 * size * weeks)
+            frame = cells.assign(actual_num=random.binomial(now, factors / 10), actual_den=now)
+            frame = frame.assign(expected_num=random.binomial(before, 0.1) / weeks, expected_den=before / weeks)
+        hits += segment in [cause.segment for cause in run_fupan(frame)]
+    return hits / POWER_TRIALS
+
+
+def power_table() -> pd.DataFrame:
+    rows = list(itertools.product(["cell", "value"], [3, 10, 50]))
+    columns = itertools.product([10, 3, 0.2, 0], SMALL_SHAPES)
+    return pd.DataFrame({(f, np.prod(shape)): {row: power(*row, f, shape) for row in rows} for f, shape in columns})
 
 
 def read_cases(path: Path) -> Iterator[tuple[pd.DataFrame, set[Label]]]:
@@ -114,6 +143,9 @@ def main() -> None:
     alarms = {np.prod(shape): {name: false_alarms(noise, shape) for name, noise in NOISES.items()} for shape in SHAPES}
     print(f"Share of {TRIALS} frames of pure noise in which a segment is named, by number of cells")
     print(pd.DataFrame(alarms).to_string(), end="\n\n", flush=True)
+
+    print("Share of frames in which a planted cause is named, by place and usual count, and by factor and cells")
+    print(power_table().to_string(), end="\n\n", flush=True)
 
     totals = pd.DataFrame({p.stem: pd.DataFrame(compare(*case) for case in read_cases(p)).sum() for p in paths}).T
     totals.loc["all"] = totals.sum()

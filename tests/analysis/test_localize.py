@@ -111,6 +111,54 @@ def test_finds_a_cause_in_small_counts():
     assert_finds(localize(counts(cells, plant(cells, (segment, 3))), list(cells)), segment)
 
 
+@pytest.mark.parametrize("cancelled", [70, 100])
+def test_a_blatant_rate_among_a_dozen_cells(cancelled):
+    random, cells, found = np.random.default_rng(0), grid(city=4, line=3), 0
+    for now, before in random.binomial(100, 0.1, (10, 2, len(cells))):
+        now[4] = cancelled
+        frame = cells.assign(cancelled=now, orders=100, usually_cancelled=before, usual_orders=100)
+        segment = localize(frame, list(cells), **RATIO)[0].segment
+        assert segment and inside(frame, segment)[4]
+        found += segment == {"city": ["city1"], "line": ["line1"]}
+    assert found >= 9
+
+
+@pytest.mark.parametrize("weeks", [1, 3])
+@pytest.mark.parametrize("cities", [2, 4, 150])
+def test_a_blatant_cell_among_small_counts(cities, weeks):
+    random, cells, found = np.random.default_rng(0), grid(city=cities, line=3), 0
+    for _ in range(10):
+        frame = cells.assign(
+            actual=random.poisson(3, len(cells)), expected=random.poisson(3 * weeks, len(cells)) / weeks
+        )
+        frame.loc[4, ["actual", "expected"]] = 40, 3
+        segment = localize(frame, list(cells))[0].segment
+        assert segment and inside(frame, segment)[4]
+        # A neighbour that rose by chance, as from 1 to 5, may be taken in.
+        found += segment == {"city": ["city1"], "line": ["line1"]}
+    assert found >= 8
+
+
+def test_two_blatant_cells_do_not_hide_each_other():
+    frame = counts(cells := grid(city=4, line=3))
+    frame.loc[[0, 4], ["actual", "expected"]] = 40, 3
+    assert_finds(localize(frame, list(cells)), *({"city": [f"city{n}"], "line": [f"line{n}"]} for n in range(2)))
+
+
+def test_counts_that_come_in_clumps_are_not_held_to_counting_noise():
+    random, cells = np.random.default_rng(0), grid(city=8, line=3)
+    frames = [
+        cells.assign(actual=now, expected=before) for now, before in random.negative_binomial(4, 0.2, (60, 2, 24))
+    ]
+    assert sum(any(segments(localize(frame, list(cells)))) for frame in frames) <= 3
+
+
+def test_a_rate_that_rose_in_one_cell_is_not_blamed_on_its_eventless_neighbours():
+    frame = rates(cells := grid(city=4, line=3))
+    frame.loc[frame.city == "city1", ["cancelled", "usually_cancelled"]] = [[0, 0], [200, 10], [0, 0]]
+    assert_finds(localize(frame, list(cells), **RATIO), {"city": ["city1"], "line": ["line1"]})
+
+
 @pytest.mark.parametrize("calm", [sums, counts, drifting, rates])
 def test_names_at_most_one_in_twenty_on_pure_noise(calm):
     cells, sides = market(), RATIO if calm is rates else {}

@@ -11,6 +11,7 @@ from fupan.analysis.localize.ratio import contributions, mix_part, search_ratio,
 from fupan.analysis.localize.search import search_sum
 from fupan.analysis.localize.segments import Segment, members, share_out, shortest
 from fupan.analysis.localize.significance import Finding
+from fupan.analysis.localize.tally import tally_of
 
 Kind = Literal["volume", "rate", "mix", "new", "gone"]
 
@@ -44,7 +45,9 @@ def localize(
     cells = read_cells(frame, dimensions, actual, expected, ordered, unnamed or {})
     if not cells.is_ratio:
         [now], [before] = cells.actual, cells.expected
-        return _account(cells, search_sum(cells.dimensions, now, before, are_counts(now)))
+        return _account(
+            cells, search_sum(cells.dimensions, now, before, are_counts(now), tally_of(cells.actual, cells.expected))
+        )
     if not cells.actual[1].sum() or not cells.expected[1].sum():
         return []
     cells = without_outcomes(cells)

@@ -6,6 +6,7 @@ from math import comb, exp, lgamma, log, pi
 import numpy as np
 
 from fupan.analysis.localize.cells import Floats, Indices
+from fupan.analysis.localize.tally import Tally
 
 # What is assumed of a frame too small to show its own noise, and how many cells that assumption is worth.
 USUAL_NOISE = 0.05
@@ -40,11 +41,12 @@ class Moves:
     size: Floats
     move: Floats
     counts: bool
+    tally: Tally | None
 
     @classmethod
-    def between(cls, actual: Floats, expected: Floats, counts: bool) -> "Moves":
+    def between(cls, actual: Floats, expected: Floats, counts: bool, tally: Tally | None) -> "Moves":
         size = np.maximum(abs(actual), abs(expected))
-        return cls(actual, expected, size, np.clip((actual - expected) / size, -1, 1), counts)
+        return cls(actual, expected, size, np.clip((actual - expected) / size, -1, 1), counts, tally)
 
     def of_total(self, cells: Indices) -> float:
         actual, expected = self.actual[cells], self.expected[cells]

@@ -1,5 +1,6 @@
 """A ratio moves because rates move, or because volume moves between segments with different rates."""
 
+from dataclasses import replace
 from math import log
 
 import numpy as np
@@ -8,6 +9,7 @@ from fupan.analysis.localize.cells import Cells, Dimension, Floats, Mask, add_up
 from fupan.analysis.localize.search import furthest_first, search, search_sum
 from fupan.analysis.localize.segments import members, share_out
 from fupan.analysis.localize.significance import Finding
+from fupan.analysis.localize.tally import tally_of
 
 # Rows that all have the outcome, by a chance smaller than this, have it by definition.
 COINCIDENCE = 1e-4
@@ -21,7 +23,10 @@ MINOR_SCORE = 25.0
 def search_ratio(cells: Cells) -> list[Finding]:
     """The segments whose rate moved, and those whose share of the denominator moved the ratio."""
     parts = contributions(cells)
-    rates = search_sum(cells.dimensions, *_comparable_numerators(cells), are_counts(cells.actual[0]))
+    tally = tally_of(*_rarer_outcome(cells), _is_proportion(cells))
+    now, before = _comparable_numerators(cells)
+    found = search_sum(cells.dimensions, now, before, are_counts(cells.actual[0]), tally)
+    rates = [_pin_lone_cell(finding, cells, (now != 0) | (before != 0)) for finding in found]
     findings = furthest_first(rates + _mix_shifts(cells, parts))
     sizes = [abs(parts[own].sum()) for own in share_out([f.segment for f in findings], cells)]
     return [
@@ -29,6 +34,14 @@ def search_ratio(cells: Cells) -> list[Finding]:
         for finding, size in zip(findings, sizes, strict=True)
         if size >= MINOR * max(sizes) or finding.score > MINOR_SCORE
     ]
+
+
+def _pin_lone_cell(finding: Finding, cells: Cells, eventful: Mask) -> Finding:
+    """The search does not see cells with rows and no events, so its words for one cell may take those in too."""
+    held = np.flatnonzero(members(finding.segment, cells.dimensions, cells.count) & eventful)
+    if not finding.segment or len(held) != 1:
+        return finding
+    return replace(finding, segment={p: (int(d.codes[held[0]]),) for p, d in enumerate(cells.dimensions)})
 
 
 def overall_rate(side: Floats) -> float:

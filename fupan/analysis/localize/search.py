@@ -7,12 +7,14 @@ from itertools import combinations
 import numpy as np
 
 from fupan.analysis.localize.cells import Dimension, Floats, Indices, Mask
+from fupan.analysis.localize.counting import is_counting_noise
 from fupan.analysis.localize.noise import SAMPLE, Moves
 from fupan.analysis.localize.refine import ALIKE, fit_effect, refine
 from fupan.analysis.localize.scan import Cube, plan_cubes, shortlist
 from fupan.analysis.localize.segments import Segment, intersection, members, shortest, union
-from fupan.analysis.localize.significance import Finding, judge, judge_broad_move
+from fupan.analysis.localize.significance import Finding, calm_counts, judge, judge_broad_move, log_factor
 from fupan.analysis.localize.survey import Survey
+from fupan.analysis.localize.tally import Tally
 
 MOST_CAUSES = 25
 # With this score a candidate is taken at once. Below it, the rest of the shortlist may hold a better one.
@@ -21,11 +23,15 @@ SURE = 10.0
 STANDS_OUT = 0.8
 # A segment is the shadow of another if, outside it, it keeps less than this share of its move.
 SHADOW = 0.6
+# Under counting noise, a candidate that gains less than this over its price is not worth a test.
+LEAST_COUNTED = 3.0
 
 
-def search_sum(dimensions: Sequence[Dimension], actual: Floats, expected: Floats, counts: bool) -> list[Finding]:
+def search_sum(
+    dimensions: Sequence[Dimension], actual: Floats, expected: Floats, counts: bool, tally: Tally | None
+) -> list[Finding]:
     """As `search`, for a sum that may be negative in some cells."""
-    findings = search(dimensions, actual, expected, counts)
+    findings = search(dimensions, actual, expected, counts, tally)
     negative = actual + expected < 0
     if not 0.02 * len(actual) < np.count_nonzero(negative) < 0.98 * len(actual):
         return findings
@@ -35,15 +41,18 @@ def search_sum(dimensions: Sequence[Dimension], actual: Floats, expected: Floats
     return max(findings, scaled, key=lambda found: sum(finding.score for finding in found))
 
 
-def search(dimensions: Sequence[Dimension], actual: Floats, expected: Floats, counts: bool) -> list[Finding]:
+def search(
+    dimensions: Sequence[Dimension], actual: Floats, expected: Floats, counts: bool, tally: Tally | None = None
+) -> list[Finding]:
     """The segments in which `actual` left `expected`. An empty segment is a move shared by all other cells."""
     filled = (actual != 0) | (expected != 0)
     if not filled.any():
         return []
     if not filled.all():
         dimensions, actual, expected = [d.at(filled) for d in dimensions], actual[filled], expected[filled]
+        tally = tally and tally.at(filled)
     cubes = plan_cubes(dimensions)
-    start = Survey.of(dimensions, Moves.between(actual, expected, counts), np.ones(len(actual), bool))
+    start = Survey.of(dimensions, Moves.between(actual, expected, counts, tally), np.ones(len(actual), bool))
     findings, rest = _take_causes(start, cubes)
     findings, rest = _drop_shadows(findings, rest)
     findings = [_narrow_to_own_cells(finding, findings, rest) for finding in findings]
@@ -105,6 +114,12 @@ def _starts(survey: Survey, cubes: list[Cube]) -> Iterator[Segment]:
         cell = int((survey.pull**2 * noise.variance()).argmax())
         alone: Segment = {position: (int(d.codes[cell]),) for position, d in enumerate(survey.dimensions)}
         yield shortest(alone, survey.dimensions, len(survey.free))
+    if (tally := survey.moves.tally) and is_counting_noise(calm_counts(survey, tally)):
+        # One count of 30 against 3 is too short a move to be shortlisted above.
+        tally = tally.scaled(log_factor(noise.centre))
+        yield from shortlist(
+            cubes, tally.excess * survey.free, tally.variance * survey.free, survey.between, LEAST_COUNTED
+        )
 
 
 def _settle(survey: Survey, segment: Segment) -> tuple[Segment, Indices, Survey]:

@@ -6,10 +6,12 @@ from math import copysign, log, prod, sqrt
 import numpy as np
 
 from fupan.analysis.localize.cells import Indices, group
-from fupan.analysis.localize.noise import surprise
+from fupan.analysis.localize.counting import counted_surprise
+from fupan.analysis.localize.noise import SAMPLE, sample, surprise
 from fupan.analysis.localize.refine import fit_effect
 from fupan.analysis.localize.segments import Segment, price
 from fupan.analysis.localize.survey import Survey, peer_gaps, variance_between, winsorize
+from fupan.analysis.localize.tally import Tally
 
 # The bar is stricter than the 5% aimed at, since the noise is fitted to the very frame that is searched.
 FALSE_ALARMS = 0.015
@@ -41,10 +43,12 @@ def judge(rest: Survey, segment: Segment, cells: Indices) -> Finding:
         within += float(1 / rest.weight.sum())
     between, peers = _variance_of_peers(rest, segment) if len(cells) > 1 else (0.0, 0.0)
     # Whole segments drift by factors, and ten times is much more than twice though the moves are 0.9 and 0.5.
-    between *= (shift / (_log_factor(effect.level) - _log_factor(origin))) ** 2
+    between *= (shift / (log_factor(effect.level) - log_factor(origin))) ** 2
     # Satterthwaite (1946), for the degrees of freedom of a sum of variances.
     doubt = within**2 / min(noise.tail * len(cells), noise.freedom) + between**2 / max(peers, LEAST_PEERS)
     evidence = surprise(shift**2 / (within + between), (within + between) ** 2 / doubt)
+    if tally := rest.moves.tally:
+        evidence = max(evidence, counted_surprise(tally.at(cells).scaled(log_factor(origin)), calm_counts(rest, tally)))
     searched = price(segment, rest.dimensions, len(rest.free))
     if len(cells) == 1:
         searched = min(searched, log(4 * len(rest.free)))
@@ -68,7 +72,13 @@ def judge_broad_move(survey: Survey) -> Finding:
     return Finding({}, noise.centre, evidence + log(FALSE_ALARMS))
 
 
-def _log_factor(move: float) -> float:
+def calm_counts(survey: Survey, tally: Tally) -> Tally:
+    """A sample of the unexplained cells that hold events, expected to move as the typical cell did."""
+    cells = sample(np.flatnonzero(survey.free & (tally.events > 0)), SAMPLE // 4)
+    return tally.at(cells).scaled(log_factor(survey.noise.centre))
+
+
+def log_factor(move: float) -> float:
     """The log of actual over expected. Beyond twenty times it runs on straight, so that new and gone are finite."""
     within = min(abs(move), 0.95)
     return copysign(abs(move) - within - log(1 - within), move)
