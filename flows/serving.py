@@ -10,12 +10,16 @@ from pydantic import ValidationError
 from fupan.flows.appointments import checkpoint, scheduled_report
 from fupan.flows.inspections import digest, inspection
 from fupan.flows.retrospectives import retrospective
+from fupan.flows.reviews import follow_up, review
 from fupan.report.page import escape_markdown
 from fupan.tasks.serving import forms
 from fupan.tasks.serving.deployments import Deployment
 from fupan.tasks.serving.service import Options, Service, open_service
 from fupan.wording import phrases
 from fupan.workspace import Workspace
+
+FOLLOW_UP = "43 * * * *"
+"""Off the hour and the half hour, when chat services throttle."""
 
 
 def serve(workspace: Path, options: Options) -> AbstractContextManager[Service]:
@@ -39,6 +43,8 @@ def deployments(workspace: Workspace) -> Iterator[Deployment]:
     yield Deployment(retrospective, words["deployment.retrospective"], form, takes_events=True)
     yield Deployment(inspection, words["deployment.inspection"], forms.inspection_form(settings), hourly)
     yield Deployment(digest, words["deployment.digest"], forms.digest_form(settings), daily)
+    yield Deployment(review, words["deployment.review"], forms.review_form(settings))
+    yield Deployment(follow_up, words["deployment.follow_up"], forms.follow_up_form(settings), schedule(FOLLOW_UP))
     if any(campaign.checkpoints for campaign in settings.campaigns.values()):
         yield Deployment(checkpoint, words["deployment.checkpoint"], forms.checkpoint_form(settings))
     for name, report in settings.reports.items():

@@ -1,6 +1,6 @@
 """Cases, and the index that finds them. The caller holds the transaction.
 
-The stores' own full-text searches split Chinese differently or not at all, and rank differently. So the index is a table.
+The index is a table, since the stores' own full-text searches do not split Chinese, and rank differently.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -49,6 +49,19 @@ def digest_form(settings: Settings) -> Schema:
     return _form(settings, at={})
 
 
+def review_form(settings: Settings) -> Schema:
+    switch, lines = {"type": "boolean", "default": False}, {"type": "array", "items": {"type": "string"}}
+    changes = dict.fromkeys(("confirm", "reject_cause", "correct", "edit", "drop", "reset"), lines)
+    form = _form(
+        settings, run={}, by={}, approve=switch, reject=switch, reason={}, **changes, version={"type": "integer"}
+    )
+    return form | {"required": ["run"]}
+
+
+def follow_up_form(settings: Settings) -> Schema:
+    return _form(settings)
+
+
 def _form(settings: Settings, **fields: Schema) -> Schema:
     words = phrases(settings.language)
     properties = {
