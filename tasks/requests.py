@@ -1,18 +1,27 @@
 """The step before a retrospective: reading what was asked for."""
 
+import logging
 from pathlib import Path
 
-from fupan.brief import Request
-from fupan.investigation.cookbook import open_recipe
-from fupan.investigation.recipes import fill_in
+from fupan.ask.requests import describe, in_words, summarise, understand
+from fupan.brief import Request, Understood
+from fupan.semantic.dictionary import Dictionary
 from fupan.tasks.switch import step
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 
+told = logging.getLogger("fupan.understood")
+
 
 @step
 def read_request(request: Request, workspace: Path) -> Request:
-    if not request.recipe:
-        return request
-    with open_warehouse(opened := Workspace.open(workspace)) as warehouse:
-        return fill_in(warehouse, open_recipe(opened.root, request.recipe), request)
+    opened = Workspace.open(workspace)
+    return read_aloud(request, opened) if request.recipe or in_words(Dictionary(opened), request) else request
+
+
+def read_aloud(request: Request, workspace: Workspace) -> Understood:
+    """Whoever listens hears what was understood while the run is still young."""
+    with open_warehouse(workspace) as warehouse:
+        read = understand(warehouse, request)
+    told.info(describe(read, workspace.settings), extra={"understood": summarise(read)})
+    return read

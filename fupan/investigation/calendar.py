@@ -9,6 +9,7 @@ from fupan.brief import Request
 from fupan.claims import Frozen
 from fupan.errors import InputError, suggest
 from fupan.investigation.confirm import confirm
+from fupan.investigation.cookbook import open_recipe
 from fupan.investigation.windows import Plan
 from fupan.periods import DAY, Period, parse_duration, relative_period
 from fupan.semantic.dictionary import Dictionary
@@ -76,7 +77,8 @@ def report_at(settings: Settings, name: str, at: datetime) -> Appointment:
         request=Request(
             metrics=report.metrics,
             period=str(relative_period(report.period, local.date())),
-            baseline=report.baseline,
+            baseline=report.baseline if "baseline" in report.model_fields_set else None,
+            recipe=report.recipe,
             where=[_filter(dimension, values) for dimension, values in report.where.items()],
         ),
         notify=report.notify,
@@ -114,6 +116,9 @@ def require_schedules(workspace: Workspace) -> None:
         require_metrics(("monitors", name), [monitor.metric], [*monitor.by, *monitor.where])
     for name, report in settings.reports.items():
         require_metrics(("reports", name), report.metrics, report.where)
+        if report.recipe:
+            with dictionary.blaming(("reports", name, "recipe"), f"reports.{name}"):
+                open_recipe(workspace.root, report.recipe)
         with dictionary.blaming(("reports", name, "baseline"), f"reports.{name}"):
             Plan.of(relative_period(report.period, date.today()), report.baseline)
     for section in ("campaigns", "reports", "monitors", "jobs", "chains"):

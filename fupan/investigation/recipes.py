@@ -82,12 +82,9 @@ def previous(period: Period) -> str:
 def recipe_metrics(warehouse: Warehouse, recipe: RecipeFile) -> list[str]:
     if found := _choose(warehouse, recipe, "metrics", warehouse.dictionary.metrics, recipe.says.most):
         return found
-    wanted = [
-        " and ".join(f"{key} {', '.join(value) if isinstance(value, list) else value}" for key, value in conditions)
-        for pick in recipe.says.metrics
-        if (conditions := pick.model_dump(exclude_defaults=True, exclude={"otherwise"}).items())
-    ]
-    sought = f"It looks for: {'; '.join(wanted)}." if wanted else "It names none."
+    sought = (
+        f"It looks for {'; or '.join(map(_wanted, recipe.says.metrics))}." if recipe.says.metrics else "It names none."
+    )
     remedy = f"Name the metrics beside --recipe, or list them in recipes/{recipe.name}/recipe.yaml."
     if recipe.shipped:
         raise InputError(f"no metric of this workspace fits recipe {recipe.name}. {sought} {remedy}")
@@ -149,6 +146,14 @@ def _describe(warehouse: Warehouse, recipe: RecipeFile) -> Listed:
         period=says.period,
         baseline=says.baseline,
     )
+
+
+def _wanted(pick: Pick) -> str:
+    def some(words: list[str]) -> str:
+        return "/".join(words[:4]) + "/…" * (len(words) > 4)
+
+    conditions = {"name like": some(pick.like), "unit": some(pick.unit), "role": pick.role}
+    return ", ".join(f"{key} {value}" for key, value in conditions.items() if value) or "any metric"
 
 
 def _campaigns(warehouse: Warehouse, recipe: RecipeFile) -> list[str]:

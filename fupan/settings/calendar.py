@@ -2,10 +2,10 @@
 
 import re
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Self
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fupan.errors import InputError
 from fupan.periods import relative_period
@@ -59,7 +59,8 @@ class Event(Block):
 
 
 class ScheduledReport(Block):
-    metrics: Names = Field(min_length=1, description="What it reviews.")
+    metrics: Names = Field([], description="What it reviews. By default, the recipe's metrics.")
+    recipe: str | None = Field(None, description="Gives it metrics, drill order, evidence, a baseline and a style.")
     cron: Cron = Field("17 9 * * mon", description="When it runs, in local time.")
     period: Annotated[Text, AfterValidator(_checked_period)] = Field(
         "last week",
@@ -72,6 +73,12 @@ class ScheduledReport(Block):
         "6h", description="How long it waits for late data. Then it reviews what is in, and says so."
     )
     notify: Names = Field([], description="The channels that get its summary and link.")
+
+    @model_validator(mode="after")
+    def _has_subject(self) -> Self:
+        if not self.metrics and not self.recipe:
+            raise InputError("it has nothing to review. Add `metrics` or `recipe`.")
+        return self
 
 
 class Serve(Block):

@@ -1,0 +1,301 @@
+"""Days as people say them, in English and Chinese. The text is folded to lower case and half width."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import cn2an
+
+from fupan.periods import DAY, WEEK, Period, whole_month
+
+Unit = Literal["day", "week", "month", "quarter", "year"]
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen".split()  # noqa: SIM905
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
+_UNITS: dict[str, Unit] = {
+    "day": "day",
+    "天": "day",
+    "日": "day",
+    "week": "week",
+    "周": "week",
+    "星期": "week",
+    "礼拜": "week",
+    "month": "month",
+    "月": "month",
+    "quarter": "quarter",
+    "季度": "quarter",
+    "year": "year",
+    "年": "year",
+}
+_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+_STEPS = {
+    "this": 0,
+    "current": 0,
+    "last": -1,
+    "本": 0,
+    "这": 0,
+    "当": 0,
+    "今": 0,
+    "上": -1,
+    "去": -1,
+    "上上": -2,
+    "前": -2,
+}
+_DAYS_AGO = {
+    "today": 0,
+    "今天": 0,
+    "今日": 0,
+    "yesterday": 1,
+    "昨天": 1,
+    "昨日": 1,
+    "前天": 2,
+    "day before yesterday": 2,
+}
+
+ZH = r"(?:\d{1,3}|[一二两三四五六七八九十]{1,3})"
+COUNT = rf"(?:\d{{1,3}}|(?:{'|'.join(_COUNTS)})\b)"
+ORDINAL = rf"(?:\d{{1,2}}(?:st|nd|rd|th)|{'|'.join(_ORDINALS)})"
+MONTH = (
+    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+)
+YEAR = r"(?P<year>(?:19|20|21)\d\d)"
+ZH_YEAR = rf"(?:(?:{YEAR} ?|(?P<ago>[今去前]))年的? ?)"
+EN_YEAR = rf"(?:,? (?:of )?(?:{YEAR}|(?P<ago>this|last) year))"
+NTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?(?![\d:])"
+WEEKS = "周|星期|礼拜"
+TO = r" ?(?:\.\.|-{1,2}|[~–—]{1,2}|到|至|to |through |thru |until |till ) ?(?:the )?"
+END = r"(?!(?<=[a-z0-9])[a-z0-9])"
+
+
+@dataclass(frozen=True)
+class When:
+    """Days that may still lack their year. `on` raises ValueError for a day that the year does not have."""
+
+    on: Callable[[int], Period]
+    year: int | None
+    back: Unit | None = None
+    """For "last week" and its like, which as a baseline may be seen from the period instead of from today."""
+
+
+@dataclass(frozen=True)
+class Before:
+    """Such as "the previous week". It is seen from the period."""
+
+    unit: Unit
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Part:
+    """Such as "the second week", of a campaign or a month. A negative start counts from the end."""
+
+    start: int
+    days: int
+
+    def of(self, whole: Period) -> Period | None:
+        days = whole.days[self.start :][: self.days]
+        return Period(days[0], days[-1]) if days else None
+
+
+def fixed(period: Period, back: Unit | None = None) -> When:
+    return When(lambda _: period, period.first.year, back)
+
+
+def read_date(text: str, at: int, today: date) -> tuple[int, When | Before | Part] | None:
+    """The longest expression that starts here, and where it ends."""
+    found = [*_parts(text, at), *_weeks(text, at, today), *_ranges(text, at, today), *_points(text, at, today)]
+    return max(found, key=lambda each: each[0], default=None)
+
+
+def around(day: date, unit: Unit, step: int = 0) -> Period:
+    """The calendar's unit that holds the day, or one before or after it. Weeks start on Monday."""
+    if unit == "day":
+        return Period(day + DAY * step, day + DAY * step)
+    if unit == "week":
+        monday = day - DAY * day.weekday() + WEEK * step
+        return Period(monday, monday + DAY * 6)
+    size = _MONTHS_IN[unit]
+    year, month = divmod(((12 * day.year + day.month - 1) // size + step) * size, 12)
+    return _months(year, month + 1, size)
+
+
+def _match(pattern: str, text: str, at: int) -> re.Match[str] | None:
+    return re.compile(f"(?:{pattern}){END}").match(text, at)
+
+
+def _number(word: str | None) -> int:
+    if not word:
+        return 1
+    for names, key in ((_COUNTS, word), (_ORDINALS, word), (_MONTHS, word[:3])):
+        if key in names:
+            return names.index(key) + 1
+    try:
+        return int(digits[0]) if (digits := re.match(r"\d+", word)) else int(cn2an.cn2an(word, "smart"))
+    except ValueError:
+        return 0
+
+
+def _months(year: int, first: int, count: int) -> Period:
+    return Period(date(year, first, 1), whole_month(year, first + count - 1).last)
+
+
+def _each(patterns: list[str], text: str, at: int) -> Iterator[tuple[int, dict[str, str]]]:
+    for pattern in patterns:
+        if match := _match(pattern, text, at):
+            yield match.end(), {name: word for name, word in match.groupdict().items() if word}
+
+
+def _points(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
+    absolute = [
+        rf"{YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)",
+        rf"{YEAR}[-/](?P<month>\d\d?)",
+        rf"{ZH_YEAR}?(?P<month>{ZH}) ?月(?:份| ?(?P<day>{ZH})(?: ?[日号]|(?={TO})))?",
+        rf"{ZH_YEAR}?(?:第?(?P<quarter>[1-4一二三四])季度|(?P<half>[上下])半年)",
+        rf"{MONTH}(?: (?:the )?{NTH})?{EN_YEAR}?",
+        rf"{NTH} (?:of )?{MONTH}{EN_YEAR}?",
+        rf"(?:{ZH_YEAR})?q(?P<quarter>[1-4])",
+        rf"{YEAR}[- ]?q(?P<quarter>[1-4])",
+        rf"q(?P<quarter>[1-4]){EN_YEAR}",
+        rf"(?P<quarter>first|second|third|fourth) quarter{EN_YEAR}?",
+        rf"{YEAR}(?: ?年(?:全年)?)?",
+    ]
+    for end, said in _each(absolute, text, at):
+        yield end, _absolute(said, today)
+    yield from _relative(text, at, today)
+
+
+def _absolute(said: dict[str, str], today: date) -> When:
+    def on(year: int) -> Period:
+        if "day" in said:
+            return around(date(year, _number(said["month"]), _number(said["day"])), "day")
+        if "month" in said:
+            return _months(year, _number(said["month"]), 1)
+        if "quarter" in said:
+            return _months(year, 3 * _number(said["quarter"]) - 2, 3)
+        return _months(year, 1 if said["half"] == "上" else 7, 6) if "half" in said else _months(year, 1, 12)
+
+    return When(on, today.year + _STEPS[said["ago"]] if "ago" in said else int(said.get("year", 0)) or None)
+
+
+def _relative(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
+    if match := _match("|".join(_DAYS_AGO), text, at):
+        yield match.end(), fixed(around(today, "day", -_DAYS_AGO[match[0]]))
+    calendar = [
+        r"(?P<step>this|current|last) (?P<unit>week|month|quarter|year)",
+        r"(?P<unit>week|month|quarter|year)[ -]to[ -]date",
+        rf"(?P<step>上上|[本这当上])一?个?(?P<unit>{WEEKS}|月|季度)(?:至今|以来)?",
+        r"(?P<step>[今去前])(?P<unit>年)",
+    ]
+    for end, said in _each(calendar, text, at):
+        unit, step = _UNITS[said["unit"]], _STEPS[said.get("step", "this")]
+        whole = around(today, unit, step)
+        so_far = Period(whole.first, max(whole.first, min(whole.last, today - DAY)))
+        yield end, fixed(so_far, unit if step == -1 else None)
+    recent = [
+        rf"(?:last|past) (?P<count>{COUNT}) (?P<unit>day|week|month)s?",
+        r"past (?P<unit>week)",
+        rf"(?:最近|过去|近)的? ?(?P<count>{ZH}) ?个?(?P<unit>天|日|{WEEKS}|月)",
+    ]
+    for end, said in _each(recent, text, at):
+        if count := _number(said.get("count")):
+            unit = _UNITS[said["unit"]]
+            month = around(today, "month", -count)
+            first = today - (WEEK if unit == "week" else DAY) * count
+            first = month.days[: today.day][-1] if unit == "month" else first
+            yield end, fixed(Period(first, today - DAY))
+    if match := _match(rf"(上上|[本这上])个?(?:{WEEKS})([一二三四五六日天末])", text, at):
+        days = around(today, "week", _STEPS[match[1]]).days
+        index = min("一二三四五六日天末".index(match[2]), 6)
+        yield match.end(), fixed(Period(days[5 if match[2] == "末" else index], days[index]))
+    if match := _match(rf"last ({'|'.join(_WEEKDAYS)}|weekend)", text, at):
+        weekend = match[1] == "weekend"
+        day = today - DAY * ((today.weekday() - (6 if weekend else _WEEKDAYS.index(match[1]))) % 7 or 7)
+        yield match.end(), fixed(Period(day - DAY * weekend, day))
+
+
+def _longest(text: str, at: int, today: date) -> tuple[int, When] | None:
+    return max(_points(text, at, today), key=lambda each: each[0], default=None)
+
+
+def _ranges(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
+    short = [rf"{MONTH} {NTH}{TO}(?P<last>\d\d?)(?:st|nd|rd|th)?{EN_YEAR}?"]
+    short += [rf"{NTH}{TO}(?P<last>\d\d?)(?:st|nd|rd|th)? (?:of )?{MONTH}{EN_YEAR}?"]
+    short += [rf"{ZH_YEAR}?(?P<month>{ZH}) ?月 ?(?P<day>{ZH}) ?[日号]?{TO}(?P<last>{ZH}) ?[日号]"]
+    for end, said in _each(short, text, at):
+        yield end, _joined(_absolute(said, today), _absolute(said | {"day": said["last"]}, today))
+    opening = re.compile(r"(?:(between|since) (?:the )?)?").match(text, at)
+    if not opening or not (start := _longest(text, opening.end(), today)):
+        return
+    link = re.compile(r" and (?:the )?" if opening[1] == "between" else TO).match(text, start[0])
+    if link and (stop := _longest(text, link.end(), today)):
+        yield stop[0], _joined(start[1], stop[1])
+    elif (since := _match(" ?(?:以来|至今)", text, start[0])) or opening[1] == "since":
+        yield since.end() if since else start[0], _joined(start[1], fixed(around(today, "day", -1)))
+
+
+def _joined(start: When, stop: When) -> When:
+    """An end that lacks its year takes the nearest one that keeps the order."""
+
+    def on(year: int) -> Period:
+        first, last = start.on(start.year or year).first, stop.on(stop.year or year).last
+        if last < first and last.month != first.month and not stop.year:
+            last = stop.on(year + 1).last
+        elif last < first and last.month != first.month and not start.year:
+            first = start.on(year - 1).first
+        if last < first:
+            raise ValueError("it ends before it starts")
+        return Period(first, last)
+
+    return When(on, start.year or stop.year)
+
+
+def _weeks(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
+    opening = re.compile(r"week (of|starting|beginning|commencing|ending)(?: on)? (?:the )?").match(text, at)
+    if not (found := _longest(text, opening.end() if opening else at, today)):
+        return
+    end, when = found
+    closing = _match(rf" ?(?:[那这当]一?|所在的?那?一?|(起|开始)的?那?一)个?(?:{WEEKS})", text, end)
+    kind = opening[1] if opening else "starting" if closing and closing[1] else "of"
+
+    def on(year: int) -> Period:
+        if len(day := when.on(year)) != 1:
+            raise ValueError("a week is named by one of its days")
+        first = around(day.first, "week").first if kind == "of" else day.first - DAY * 6 * (kind == "ending")
+        return Period(first, first + DAY * 6)
+
+    if opening or closing:
+        yield closing.end() if closing else end, When(on, when.year)
+
+
+def _parts(text: str, at: int) -> Iterator[tuple[int, Before | Part]]:
+    before = [
+        rf"(?:previous|prior|preceding) (?:(?P<count>{COUNT}) )?(?P<unit>day|week|month|quarter|year)s?",
+        rf"(?:(?P<count>{COUNT}) |a )?(?P<unit>day|week|month|quarter|year)s? (?:before|earlier|prior)",
+        r"same (?:days?|period|time) (?:of )?(?:last|the previous) (?P<unit>week|month)",
+        rf"之?前一个?(?P<unit>天|日|{WEEKS}|月|季度|年)",
+        rf"上个?(?P<unit>{WEEKS}|月)(?:同期|同日|同一天)",
+    ]
+    for end, said in _each(before, text, at):
+        if count := _number(said.get("count")):
+            yield end, Before(_UNITS[said["unit"]], count)
+    en, zh = r"(?P<unit>day|week)", rf"个?(?P<unit>天|日|{WEEKS})"
+    last = r"final|(?<='s )last|(?<=its )last|last(?= (?:\w+ )?(?:day|week)s? of )"
+    parts = [
+        rf"(?P<nth>{ORDINAL}) {en}",
+        rf"{en} (?P<nth>{COUNT})",
+        rf"第 ?(?P<nth>{ZH}) ?{zh}",
+        rf"(?:first|opening) (?:(?P<count>{COUNT}) )?{en}s?",
+        rf"(?:[前头] ?(?P<count>{ZH}) ?|首){zh}",
+        rf"(?P<end>{last}) (?:(?P<count>{COUNT}) )?{en}s?",
+        rf"(?P<end>最后) ?(?P<count>{ZH}) ?{zh}",
+    ]
+    for end, said in _each(parts, text, at):
+        size, nth = 7 if _UNITS[said["unit"]] == "week" else 1, _number(said.get("nth"))
+        if nth and (days := size * _number(said.get("count"))):
+            yield end, Part(-days if "end" in said else size * (nth - 1), days)

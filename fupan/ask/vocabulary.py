@@ -1,0 +1,160 @@
+"""What words can mean in a workspace, and a text as a row of such meanings. No word is skipped."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, get_args
+
+from fupan.ask.dates import Before, Part, When, fixed, read_date
+from fupan.semantic.dictionary import Dictionary
+from fupan.settings.fields import Language, Value
+from fupan.wording import phrases
+
+_NOTE = re.compile(r"\(?(?:note|备注) ?: ?([^;)]*)\)?")
+_STOP, _PADDING = ",.;?!。", " \"'“”‘’「」『』《》【】()[]:"
+_KINDS = {When: "date", Before: "before", Part: "part"}
+_OWN = ("metric", "campaign", "recipe", "date", "dimension")
+"""Where one phrase has meanings of several kinds, the first of these wins."""
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: str
+    start: int
+    end: int
+    text: str
+    meanings: tuple[Any, ...] = ()
+
+
+def tidy(text: str) -> str:
+    """Half width, on one line."""
+    return " ".join(unicodedata.normalize("NFKC", text).replace("’", "'").split())
+
+
+def fold(text: str) -> str:
+    """Lower case at the same length, so that positions still hold."""
+    return "".join(character.lower()[0] for character in text)
+
+
+def key(phrase: str) -> str:
+    return re.sub(r"[_-]", " ", fold(tidy(phrase)))
+
+
+def listed_words(section: str) -> dict[str, list[str]]:
+    """A section of the wording whose entries are lists of words, in all languages at once."""
+    found = defaultdict(list)
+    for language in get_args(Language):
+        for name, text in phrases(language).items():
+            if name.startswith(f"{section}."):
+                found[name.partition(".")[2]] += text.split("|")
+    return found
+
+
+class Vocabulary:
+    def __init__(self, dictionary: Dictionary) -> None:
+        settings = dictionary.workspace.settings
+        self._known: dict[str, dict[str, list[Any]]] = defaultdict(dict)
+        for kind, words in listed_words("words").items():
+            self.add(kind, None, words)
+        for name in dictionary.metrics:
+            self.add("metric", name, dictionary.words(name))
+        # As on the command line, a metric's own name always finds it.
+        for name in dictionary.metrics:
+            self._known[key(name)]["metric"] = [other for other in dictionary.metrics if key(other) == key(name)]
+        for name, event in settings.events.items():
+            self.add("date", fixed(event.period), [name])
+        for name in settings.campaigns:
+            self.add("campaign", name, [name])
+        kin = listed_words("dimension_words").values()
+        for name in dict.fromkeys(name for table in dictionary.tables.values() for name in table.dimensions):
+            own = {key(name), key(settings.labels.get(name, name)), re.sub(r"^is | (name|id|code)$", "", key(name))}
+            self.add("dimension", name, [*own, *(word for group in kin if own & set(group) for word in group)])
+        for kind in ("metric", "dimension"):
+            for phrase, meanings in [(phrase, kinds[kind]) for phrase, kinds in self._known.items() if kind in kinds]:
+                other = phrase.removesuffix("s") if phrase.endswith("s") else f"{phrase}s"
+                if phrase.isascii() and len(phrase) > 3 and other not in self._known:
+                    self._known[other][kind] = meanings
+
+    def add(self, kind: str, meaning: Any, words: Iterable[str]) -> None:
+        for phrase in filter(None, map(key, words)):
+            if meaning not in (meanings := self._known[phrase].setdefault(kind, [])):
+                meanings.append(meaning)
+
+    def add_values(self, dimension: str, values: Iterable[Value]) -> None:
+        endings = listed_words("words")["ending"]
+        for value in values:
+            if value is not None:
+                text = tidy(str(value))
+                short = [text.removesuffix(ending) for ending in endings if len(text) > len(ending) + 1]
+                self.add("value", (dimension, value), [text, *short])
+
+    def scan(self, text: str, today: date) -> list[Token]:
+        """The longest phrase wins at each place. The text has been tidied."""
+        folded, tokens, at = fold(text), list[Token](), 0
+        while at < len(text):
+            token = self._next(text, folded, at, today, tokens[-1] if tokens else None)
+            token = self._giving_way(text, folded, token, today, tokens[-1] if tokens else None)
+            at = token.end
+            if token.kind == "unknown" and tokens and tokens[-1].kind == "unknown":
+                start = tokens.pop().start
+                token = replace(token, start=start, text=text[start:at])
+            if token.kind != "padding":
+                tokens.append(token)
+        return tokens
+
+    def _giving_way(self, text: str, folded: str, token: Token, today: date, last: Token | None) -> Token:
+        """Chinese has no spaces, and 上周天津 is 上周 and 天津, though it starts with 上周天."""
+        cut = token.end - 1
+        if cut == token.start or token.text.isascii() or token.end == len(text) or token.kind == "note":
+            return token
+        shorter = self._next(text[:cut], folded[:cut], token.start, today, last)
+        rival, after = (self._next(text, folded, at, today, token) for at in (cut, token.end))
+        fits = shorter.end == cut and shorter.kind != "unknown" and rival.end > token.end
+        named = rival.kind in ("value", "metric") and rival.end >= after.end and after.kind not in ("value", "metric")
+        return shorter if fits and (named or after.kind == "unknown") else token
+
+    def _next(self, text: str, folded: str, at: int, today: date, last: Token | None) -> Token:
+        def token(kind: str, end: int, *meanings: Any) -> Token:
+            return Token(kind, at, end, text[at:end], meanings)
+
+        if note := _NOTE.match(folded, at):
+            return token("note", note.end(), text[note.start(1) : note.end(1)].strip())
+        found = []
+        if text[at] != " " and (dated := read_date(folded, at, today)):
+            found.append(token(_KINDS[type(dated[1])], dated[0], dated[1]))
+        spaced = re.sub(r"[_-]", " ", folded)
+        for end in range(len(text), at, -1):
+            whole = not re.fullmatch(r"[a-z0-9]{2}|[a-z0-9]_", folded[end - 1 : end + 1])
+            if whole and (kinds := self._known.get(spaced[at:end])):
+                named = bool(last and last.kind in ("dimension", "equals")) or self._names_dimension(spaced[end:])
+                if kind := _choose(kinds, text[at:end], named):
+                    found.insert(0 if kind != "value" or named else len(found), token(kind, end, *kinds[kind]))
+                    break
+        if found:
+            return max(found, key=lambda each: each.end)
+        if text[at] in _STOP + _PADDING:
+            return token("stop" if text[at] in _STOP else "padding", at + 1)
+        word = re.compile(r"[a-z0-9_]+").match(folded, at)
+        return token("unknown", word.end() if word else at + 1)
+
+    def _names_dimension(self, rest: str) -> bool:
+        rest = rest.lstrip(" 号")
+        return any("dimension" in self._known.get(rest[:end], ()) for end in range(1, min(len(rest), 30) + 1))
+
+
+def _choose(kinds: dict[str, list[Any]], written: str, named: bool) -> str | None:
+    """`named` is whether a dimension's name stands beside the phrase."""
+    other = next((kind for kind in (*_OWN, *kinds) if kind in kinds and kind != "value"), None)
+    if "value" not in kinds:
+        return other
+    exact = any(str(value) == written for _, value in kinds["value"])
+    if other in _OWN:
+        return "value" if named and exact else other
+    # The airline AS is not the word "as", and store 7 is not just any 7.
+    if other:
+        return "value" if exact and (written.isupper() or named or other == "unknown") else other
+    bare = len(written) == 1 or re.fullmatch(r"[\d. -]+|true|false", written.lower())
+    return "value" if named or not bare else None
