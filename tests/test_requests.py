@@ -21,7 +21,8 @@ from fupan.investigation.confirm import confirm
 from fupan.periods import Period
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
-from tests.model_server import ModelServer, only_loopback  # noqa: F401
+from tests.conftest import Report
+from tests.model_server import ModelServer
 
 YAML = """
 tables:
@@ -85,6 +86,7 @@ def read(warehouse, words, today="2026-03-18", **options):
         ("12月29日至1月4日单量", "2025-12-29..2026-01-04", "weekdays"),
         ("orders in the week of 2026-03-11 vs the previous week", WEEK, "previous"),
         ("Orders between 9 March and 15 March compared with last year", WEEK, "last-year"),
+        ("2月下旬单量下降20%的原因", "2026-02-21..2026-02-28", "weekdays"),
         ("orders in the last 7 days", "2026-03-11..2026-03-17", "weekdays"),
         ("orders in the last week of February", "2026-02-22..2026-02-28", "weekdays"),
         ("orders in July month over month", "2025-07-01..2025-07-31", "2025-06-01..2025-06-30"),
@@ -131,6 +133,7 @@ def test_campaigns(warehouse):
         ("orders on Feb 3", "2028-01-01", ["--period 2026-02-03", "--period 2025-02-03"]),
         ("orders last week", "2028-01-01", ["--period 2026-03-16..2026-03-22"]),
         ("orders fell from January to February", "2026-03-18", ["2026-01-01..2026-02-28", "2026-02 vs 2026-01"]),
+        ("orders from March 5", "2026-03-18", ["2026-03-05..2026-03-05", "since 2026-03-05"]),
         ("上周新客的单量", "2026-03-18", ["(备注: 新客)"]),
     ],
 )
@@ -149,6 +152,8 @@ def test_doubt_is_a_question_and_each_choice_settles_it(warehouse, words, today,
         ("杭州对比三亚上周的单量", "另一段时间"),
         ("杭州和华北上周的单量", "两个维度"),
         ("orders last week except yesterday", "only values"),
+        ("上周杭州的单量和三亚的销售额", "范围相同"),
+        ("spring活动前一周的单量", "2026-02-23..2026-03-01 . 2026-03-02..2026-03-08"),
         ("2月30日的单量", "日历上没有"),
         ("ordres", 'Did you mean "orders"?'),
         ("orders " * 100, "limit of 500"),
@@ -200,7 +205,7 @@ def test_a_run_shows_and_keeps_what_was_understood(shop):
     assert (ran.status, ran.json["metrics"][0]["current"]) == (0, 14)
     assert ran.json["understood"].items() >= {"period": WEEK, "scope": {"region": ["华东"]}, "read_by": "rules"}.items()
     assert ran.err.startswith("Understood:\n  metrics: orders\n")
-    brief = shop.retro(words, "--today", "2026-03-18").findings["brief"]
+    brief = Report(ran.json).findings["brief"]
     assert (brief["words"], brief["constraints"], brief["signals"]) == (words, ["focus on peak hours"], [])
 
 
@@ -219,7 +224,6 @@ def test_a_terminal_is_asked_and_a_pipe_is_told(shop):
     assert b"metrics: net" in done.stdout
 
 
-@pytest.mark.usefixtures("only_loopback")
 @pytest.mark.parametrize(
     ("words", "reply", "scope"),
     [

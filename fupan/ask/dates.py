@@ -284,6 +284,8 @@ def _parts(text: str, at: int) -> Iterator[tuple[int, Before | Part]]:
     for end, said in _each(before, text, at):
         if count := _number(said.get("count")):
             yield end, Before(_UNITS[said["unit"]], count)
+    if third := _match("([上中下])旬", text, at):
+        yield third.end(), Part(10 * "上中下".index(third[1]), 11 if third[1] == "下" else 10)
     en, zh = r"(?P<unit>day|week)", rf"个?(?P<unit>天|日|{WEEKS})"
     last = r"final|(?<='s )last|(?<=its )last|last(?= (?:\w+ )?(?:day|week)s? of )"
     parts = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from fupan.ask.questions import Asker
 from fupan.ask.values import Values
@@ -26,10 +27,13 @@ def read_filters(
     """`given` holds the dimensions that an option has settled."""
     filters, row = Filters(), _with_flags(tokens, values)
     ruled_out, last = _ruled_out(asker, row), None
+    if len(list(groupby(token.kind for token in row if token.kind in ("metric", "value")))) > 3:
+        raise asker.question("scopes")
+    named = {name for token in row if token.kind == "value" for name, _ in token.meanings}
     for index, token in enumerate(row):
         if token.kind == "dimension" and not _beside(row, index, "value"):
             by = row[index - 1] if index and row[index - 1].kind == "by" else token
-            filters.asides.append(asker.text[by.start : token.end])
+            filters.asides += [asker.text[by.start : token.end]] * (by is not token or named.isdisjoint(token.meanings))
         if token.kind != "value" or any(name in given for name, _ in token.meanings):
             continue
         name, value = _meaning(asker, row, index, filters.scope | filters.excluded)

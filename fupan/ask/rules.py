@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import pairwise
 
 from fupan.ask.filters import read_filters
 from fupan.ask.questions import Asker, Choice, Question
@@ -113,6 +114,11 @@ class Reader:
     def _set_aside(self, tokens: list[Token]) -> tuple[list[Token], list[str]]:
         """A clause such as "focus on peak hours" is a constraint, unless the request itself is in it."""
         constraints = [token.meanings[0] for token in tokens if token.kind == "note" and token.meanings[0]]
+        for before, size in pairwise(tokens):
+            # In "fell by 20%" the figure is the user's own impression. In "over 20%" it would be a filter.
+            if re.fullmatch(r"\d+ ?%", size.text) and before.kind in ("filler", "by") and key(before.text) != "over":
+                tokens = [each for each in tokens if each is not size]
+                constraints.append(self.asker.text[before.start : size.end])
         for focus in [token for token in tokens if token.kind == "focus"]:
             end = next((each.start for each in tokens if each.kind == "stop" and each.start > focus.start), None)
             inside = [each for each in tokens if focus.start <= each.start < (end or len(self.asker.text))]
@@ -150,7 +156,7 @@ class Reader:
         known |= {key(str(value)): f"{name}={value}" for name, each in self.values.items() for value in each.found}
         known |= {key(name): name for name in self.settings.campaigns}
         holding = [each for each in known if len(word) > 1 and word.removesuffix("s") in each]
-        near = [known[each] for each in (*holding[:8], *get_close_matches(word, known, cutoff=0.65))]
+        near = [known[each] for each in (*holding[:8], *get_close_matches(word, known, cutoff=0.7))]
         choices: list[Choice] = [self.asker.reworded(token.start, token.end, each) for each in near]
         choices.append(self.asker.as_note(token.start, token.end))
         return self.asker.question("unknown", choices, unread, words=token.text)

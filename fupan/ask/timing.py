@@ -27,7 +27,7 @@ def split_times(tokens: Sequence[Token]) -> tuple[list[Token], list[Token]]:
         others = sum(each.kind in TIMES for each in row) > 1 or before[-1:] == ["versus"]
         leads = after == ["and"] and any(each.kind in TIMES for each in row[index + 2 :][:1])
         marked = (follows and others and not leads) or (beside and bool(periods or after == ["versus"]))
-        if token.kind in BASELINES or token.kind == "before" or (token.kind in TIMES and marked):
+        if token.kind in BASELINES or (token.kind == "before" and others) or (token.kind in TIMES and marked):
             baselines.append(token)
         elif token.kind in TIMES:
             periods.append(token)
@@ -42,6 +42,17 @@ class Timing:
     """The days that have rows."""
 
     def period(self, tokens: Sequence[Token], campaign: Period | None) -> Period:
+        if (lone := tokens[0]).kind == "before":
+            # 活动前一周 is the week before the campaign to some, and its first week to others.
+            start, step = campaign.first if campaign else self.today, lone.meanings[0]
+            days = Period(around(start, step.unit, -step.count).first, around(start, step.unit, -1).last)
+            readings = (
+                [days.earlier(DAY * ((days.last - start).days + 1)), Part(0, len(days)).of(campaign)]
+                if campaign
+                else [days]
+            )
+            choices = [self.asker.reworded(lone.start, lone.end, str(each)) for each in readings]
+            raise self.asker.question("period", choices)
         dates, parts = ([token for token in tokens if token.kind == kind] for kind in ("date", "part"))
         found = list(dict.fromkeys(self._dated(token, campaign) for token in dates))
         if len(found) > 1:
@@ -50,7 +61,7 @@ class Timing:
             self._require_one_period(dates[0], found[0])
             return found[0]
         whole = found[0] if found else campaign
-        chosen = [token.meanings[0].of(whole) if whole else None for token in parts]
+        chosen: list[Period | None] = [token.meanings[0].of(whole) if whole else None for token in parts]
         if len(set(chosen)) > 1:
             raise self.asker.question("periods", [self.asker.option("period", each) for each in chosen if each])
         if not chosen[0]:
@@ -76,13 +87,14 @@ class Timing:
 
     def _require_one_period(self, token: Token, period: Period) -> None:
         """Whoever asks why something fell "from January to February" compares the two."""
+        if not self.asker.text[: token.start].lower().endswith(("from ", "从")) or ".." in token.text:
+            return
+        if len(period) == 1:
+            readings = (f"{period}..{period}", f"since {period}")
+            choices = [self.asker.reworded(token.start, token.end, each) for each in readings]
+            raise self.asker.question("open_ended", choices, words=token.text)
         first, last = around(period.first, "month"), around(period.last, "month")
-        months = period == Period(first.first, last.last) and ".." not in token.text
-        if (
-            months
-            and first.last + DAY == last.first
-            and self.asker.text[: token.start].lower().endswith(("from ", "从"))
-        ):
+        if period == Period(first.first, last.last) and first.last + DAY == last.first:
             readings = (str(period), f"{last.first:%Y-%m} vs {first.first:%Y-%m}")
             choices = [self.asker.reworded(token.start, token.end, each) for each in readings]
             raise self.asker.question("range", choices, words=token.text)

@@ -45,7 +45,7 @@ def key(phrase: str) -> str:
 
 def listed_words(section: str) -> dict[str, list[str]]:
     """A section of the wording whose entries are lists of words, in all languages at once."""
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for language in get_args(Language):
         for name, text in phrases(language).items():
             if name.startswith(f"{section}."):
