@@ -62,6 +62,7 @@ def test_an_action_is_signed_done_measured_and_remembered(case, monkeypatch):
         assert "north" in case.json("actions", "1", "--sign", "--by", "zhao", status=1)["error"]
         for _ in range(2):
             assert case.json("actions", "1", "--sign", "--by", "li")["actions"][0]["state"] == "signed"
+        for _ in range(2):
             case.json(*DONE, "2026-03-10", "--note", "Doubled the bonus")
         case.write(orders=troubled(last="2026-03-10", through="2026-03-16"))
         assert [action["id"] for action in case.json("follow-up")["waiting"]] == [1]

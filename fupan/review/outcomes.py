@@ -18,6 +18,7 @@ from fupan.segments import may_overlap
 from fupan.warehouse.door import Warehouse
 
 WAIT_FOR_GAPS = 2 * WEEK
+LEAST_CALM_DAYS = 28
 
 
 def weeks_around(action: Action) -> tuple[Period, Period]:
@@ -34,7 +35,11 @@ def measure_action(warehouse: Warehouse, action: Action, today: date) -> Measure
 
     def brief_of(period: Period, baseline: Period) -> Brief:
         request = Request(metrics=[name], period=str(period), baseline=str(baseline))
-        return confirm(warehouse, request).model_copy(update={"scope": action.segment})
+        brief = confirm(warehouse, request)
+        # Learnt from the troubled days too, the noise would be as large as the trouble.
+        calm = tuple(day for day in brief.windows.history if not action.trouble or day < action.trouble.since)
+        windows = brief.windows.model_copy(update={"history": calm}) if len(calm) >= LEAST_CALM_DAYS else brief.windows
+        return brief.model_copy(update={"scope": action.segment, "windows": windows})
 
     def against_usual(week: Period) -> Trend:
         first = min(action.period.first, before.first)
