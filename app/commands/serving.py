@@ -25,22 +25,22 @@ _ENDINGS = (signal.SIGINT, signal.SIGTERM)
 @commands.command()
 @click.option("--host", default="127.0.0.1", help="Any but loopback needs PREFECT_API_AUTH_STRING=USER:PASSWORD.")
 @click.option("--port", type=_PORT, metavar="N", help="Prefect's port. By default 4200, or the next that is free.")
-@click.option("--site-port", type=_PORT, metavar="N", help="The port of the reports. By default, the one after.")
+@click.option("--site-port", type=_PORT, metavar="N", help="The web site's port. By default, the one after.")
 @click.option("--pool", metavar="NAME", help="Leave the runs to your own workers, on this process work pool.")
 @click.option("--name", metavar="NAME", help="What Prefect calls this workspace. By default, its folder and a hash.")
 @common
 def serve(workspace: Path, as_json: bool, **options: Any) -> None:
     """Run inspections, reports and checkpoints on a schedule.
 
-    Starts a Prefect server with its UI, or joins the one at PREFECT_API_URL, and serves the reports until stopped.
+    Starts a Prefect server with its UI, or joins the one at PREFECT_API_URL, and serves the web site until stopped.
     """
     with _in_the_foreground():
         from fupan.app.web.site import running
         from fupan.flows import serving
         from fupan.tasks.serving.service import Options
 
-        with serving.serve(workspace, Options(**options)) as service, running(service):
-            _announce(service.addresses, options["pool"], as_json)
+        with serving.serve(workspace, Options(**options)) as service, running(service) as setup:
+            _announce(service.addresses, setup, options["pool"], as_json)
             service.run()
 
 
@@ -75,9 +75,10 @@ def _stop(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _announce(addresses: "Addresses", pool: str | None, as_json: bool) -> None:
+def _announce(addresses: "Addresses", setup: str | None, pool: str | None, as_json: bool) -> None:
     if as_json:
-        return click.echo(json.dumps(asdict(addresses), ensure_ascii=False))
+        return click.echo(json.dumps(asdict(addresses) | {"setup": setup}, ensure_ascii=False))
     workers = f"PREFECT_API_URL={addresses.api} prefect worker start --pool {pool}"
-    lines = [f"Prefect  {addresses.ui}", f"Reports  {addresses.site}", *([f"Workers  {workers}"] if pool else [])]
+    lines = [f"Prefect  {addresses.ui}", f"Site     {addresses.site}", *([f"Workers  {workers}"] if pool else [])]
+    lines += ["The site has no user yet. This link creates the first admin, and works once:", setup] if setup else []
     return click.echo("\n".join([f"Serving {addresses.name}. Ctrl-C stops it.", *lines]))

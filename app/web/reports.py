@@ -1,43 +1,66 @@
-"""The files under `reports/`, and a list of the latest."""
+"""The home page, the lists of runs, and the files under `reports/`."""
 
 import re
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
-from fastapi.responses import FileResponse, HTMLResponse
-from jinja2 import Template
+from fastapi import APIRouter, HTTPException, Response
+from fastapi.responses import FileResponse
 
-from fupan.store.database import connect
-from fupan.store.runs import recent_runs
-from fupan.tasks.serving.service import Service
-from fupan.wording import phrases, template_text
+from fupan.app.web.actions import MOST_ACTIONS
+from fupan.app.web.incidents import worded
+from fupan.app.web.visit import PAGE, Paged, Viewer
+from fupan.inspection.handling import list_incidents
+from fupan.review import desk
+from fupan.review.actions import today
 
-MOST_LISTED = 50
+router = APIRouter()
+
+MOST_WAITING = 5
 _REPORT = re.compile(r"(inspections/)?\w[\w.+-]{0,80}\.(html|md|json)", re.ASCII)
+# The sandbox gives a report's scripts an origin of their own, also when it is opened outside its frame. Forms are
+# allowed for the button that closes the drawer, and can be sent nowhere.
+REPORT_POLICY = (
+    "sandbox allow-scripts allow-forms; default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; "
+    "img-src data: blob:; form-action 'none'; frame-ancestors 'self'"
+)
 
 
-def routes(service: Service) -> APIRouter:
-    router, folder = APIRouter(), service.workspace.root / "reports"
-    page = Template(template_text("web/index.jinja"), autoescape=True)
+@router.get("/")
+def home(visit: Viewer, paging: Paged) -> Response:
+    workspace, acts = visit.workspace, visit.user.may("reviewer")
+    incidents = [each for each in worded(visit, list_incidents(workspace)) if each.state == "open"] if acts else []
+    return visit.page(
+        "home",
+        drafts=desk.list_runs(workspace, MOST_WAITING + 1, unsigned=True) if acts else [],
+        actions=desk.actions_of(workspace, visit.user.name, MOST_ACTIONS),
+        incidents=incidents,
+        most=MOST_WAITING,
+        today=today(workspace),
+        **paging.shown(desk.list_runs(workspace, PAGE + 1, paging.skip)),
+    )
 
-    @router.get("/")
-    def index() -> HTMLResponse:
-        settings = service.workspace.settings
-        with connect(service.workspace) as store:
-            runs = [run for run in recent_runs(store, MOST_LISTED) if (folder / f"{run['run']}.html").exists()]
-        inspections = sorted(folder.glob("inspections/*.html"), key=lambda path: -path.stat().st_mtime)[:MOST_LISTED]
-        words, addresses = phrases(settings.language), service.addresses
-        return HTMLResponse(
-            page.render(settings=settings, words=words, addresses=addresses, runs=runs, inspections=inspections)
-        )
 
-    @router.api_route("/reports/{name:path}", methods=["GET", "HEAD"])
-    def report(name: str) -> FileResponse:
-        if not (_REPORT.fullmatch(name) and _is_within(folder / name, folder)):
-            raise HTTPException(404, "there is no such report.")
-        return FileResponse(folder / name)
+@router.get("/drafts")
+def drafts(visit: Viewer, paging: Paged) -> Response:
+    return visit.page("drafts", **paging.shown(desk.list_runs(visit.workspace, PAGE + 1, paging.skip, unsigned=True)))
 
-    return router
+
+@router.get("/inspections")
+def inspections(visit: Viewer, paging: Paged) -> Response:
+    return visit.page("inspections", **paging.shown(desk.list_inspections(visit.workspace)[paging.skip :]))
+
+
+@router.head("/reports/{name:path}")
+@router.get("/reports/{name:path}")
+def report(visit: Viewer, name: str, plain: bool = False) -> Response:
+    """A browser gets the report in a frame, with the way to its review and trace. A program gets the file."""
+    file = (folder := visit.workspace.root / "reports") / name
+    if not (_REPORT.fullmatch(name) and _is_within(file, folder)):
+        raise HTTPException(404)
+    if plain or file.suffix != ".html" or not visit.wants_page:
+        visit.request.state.policy = REPORT_POLICY
+        return FileResponse(file)
+    return visit.page("report", name=name, run=file.stem, listed=desk.find_run(visit.workspace, file.stem))
 
 
 def _is_within(path: Path, folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """What waits for a person, and the runs that there have been."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -38,6 +39,15 @@ def actions_of(workspace: Workspace, name: str, most: int) -> list[Action]:
 class Written:
     run: str
     at: datetime
+
+    @property
+    def digest(self) -> bool:
+        return self.run.startswith("digest-")
+
+    @property
+    def about(self) -> str:
+        """Its day, or its local hour."""
+        return re.sub(r"^(\d{4})(\d\d)(\d\d)-(\d\d).*", r"\1-\2-\3 \4:00", self.run).removeprefix("digest-")
 
 
 def list_inspections(workspace: Workspace) -> list[Written]:

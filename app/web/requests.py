@@ -1,0 +1,94 @@
+"""The form that asks for a retrospective, and the page that waits for it."""
+
+import re
+from secrets import token_hex
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from fastapi import APIRouter, HTTPException, Response
+from pydantic import ValidationError
+
+from fupan.app.web.visit import STATUS, Reviewer, Viewer, Visit
+from fupan.ask.questions import Question
+from fupan.ask.requests import describe, understand
+from fupan.brief import Request
+from fupan.errors import FupanError, InputError
+from fupan.investigation.confirm import confirm
+from fupan.investigation.cookbook import find_recipes
+from fupan.warehouse.door import open_warehouse
+
+router = APIRouter(prefix="/requests")
+
+MOST_REMEMBERED = 200
+
+
+@router.get("")
+def form(visit: Reviewer) -> Response:
+    return _form(visit)
+
+
+@router.post("")
+def start(visit: Reviewer) -> Response:
+    try:
+        request = _request(visit)
+        # A question or a mistake is put to the person now, while the form is still there.
+        with open_warehouse(visit.workspace) as warehouse:
+            confirm(warehouse, read := understand(warehouse, request))
+        parameters = request.model_dump(exclude_defaults=True)
+        # A double click sends the form twice. After Back, the same form may ask for something else.
+        once = f"{visit['once'][:40]} {hash(request.model_dump_json())}"
+        flow_run = visit.service.registry.start("retrospective", parameters, once=once)
+    except Question as question:
+        return _form(visit, question=question)
+    except FupanError as error:
+        return _form(visit, STATUS[error.exit_status], visit.explain(error))
+
+    visit.request.app.state.readings.append((flow_run, read))
+    return visit.redirect(f"/requests/{flow_run}")
+
+
+@router.get("/{flow_run}")
+def progress(visit: Viewer, flow_run: UUID) -> Response:
+    if (found := visit.service.progress(flow_run)) is None:
+        raise HTTPException(404)
+    if found["state"] == "completed" and found["report"]:
+        return visit.redirect(f"/reports/{urlsplit(found['report']).path.rpartition('/')[2]}")
+    understood = None
+    if read := dict(visit.request.app.state.readings.copy()).get(flow_run):
+        understood = describe(read.model_copy(update={"language": None}), visit.voice.settings).splitlines()
+    return visit.page(
+        "progress",
+        state=found["state"],
+        ended=found["state"] in ("completed", "failed", "crashed", "cancelled"),
+        message=re.sub(r"^Flow run encountered an exception: (\w+: )?", "", found["message"] or ""),
+        understood=understood,
+    )
+
+
+def _request(visit: Visit) -> Request:
+    if visit["choice"]:
+        try:
+            return Request.model_validate_json(visit["choice"])
+        except ValidationError:
+            raise HTTPException(400) from None
+    if words := visit["words"].strip():
+        return Request.of(metrics=[words], language=visit["language"] or None)
+    fields = {name: visit[name].strip() or None for name in ("baseline", "campaign", "recipe", "style", "language")}
+    metrics, where = visit.form.getlist("metrics"), [line for line in visit["where"].splitlines() if line.strip()]
+    period = "..".join(filter(None, [visit["first"], visit["last"]])) or None
+    if not (fields["campaign"] or fields["recipe"] or (metrics and period)):
+        raise InputError(visit.say("request.incomplete"))
+    return Request.of(metrics=metrics, period=period, where=where, **fields)
+
+
+def _form(visit: Visit, status: int = 200, problem: str | None = None, question: Question | None = None) -> Response:
+    settings = visit.workspace.settings
+    return visit.page(
+        "request",
+        status,
+        problem=problem,
+        question=question,
+        once=token_hex(8),
+        recipes=list(find_recipes(visit.workspace.root)),
+        dimensions=list(dict.fromkeys(name for table in settings.tables.values() for name in table.dimensions)),
+    )
