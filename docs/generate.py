@@ -10,7 +10,7 @@ from pydantic_core import PydanticUndefined
 
 from fupan.app.cli import cli
 from fupan.settings import Settings
-from fupan.workspace import blocks_in
+from fupan.yaml_files import blocks_in
 
 NOTE = "<!-- Written by docs/generate.py. Change the source, then run `make docs`. -->"
 

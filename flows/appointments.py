@@ -27,7 +27,7 @@ def _keep(appointment: Appointment, workspace: Path) -> Draft | None:
     with steps.taking_it_on(appointment, workspace) as go_ahead:
         if not go_ahead:
             return None
-        draft = _retrospective(appointment, workspace)
+        draft = steps.already_written(appointment, workspace) or _retrospective(appointment, workspace)
         steps.announce(appointment, draft, workspace)
         return draft
 

@@ -3,36 +3,27 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Self
 from urllib.parse import quote
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.scalarbool import ScalarBoolean
 
-from fupan.errors import InputError, suggest
+from fupan.errors import InputError
 from fupan.settings import Settings
+from fupan.yaml_files import Place as Place
+from fupan.yaml_files import position, read_yaml
 
 FILE = "fupan.yaml"
 MOST_BYTES = 5_000_000
-MOST_ENTRIES = 500_000
-DEEPEST = 20
 
 SERVE_LOCK, SERVE_RECORD = Path(".fupan/serve/lock"), Path(".fupan/serve/addresses.json")
 ACCEPTED = Path(".fupan/serve", FILE)
 """The last settings that `fupan serve` found good."""
 DEPLOYED = "FUPAN_DEPLOYED"
 """This environment variable gives the runs of a deployment their workspace, where they read the accepted settings."""
-
-Place = tuple[str | int, ...]
-"""The keys that lead to a setting."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +51,7 @@ class Workspace:
 
     @classmethod
     def of(cls, root: Path, text: bytes) -> Self:
-        lines: dict[Place, int] = {}
-        document = _unwrap(_parse(text), (), lines)
-        try:
-            return cls(root, Settings.model_validate(document), lines)
-        except ValidationError as error:
-            # A misspelt key is also a missing one, and the misspelling is the message that helps.
-            first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-            raise InputError(f"{_position(lines, first['loc'])}: {_explain(first)}") from None
+        return cls(root, *read_yaml(FILE, text, Settings))
 
     @property
     def state(self) -> Path:
@@ -79,7 +63,7 @@ class Workspace:
         return f"{base.rstrip('/')}/{quote(report.relative_to(self.root).as_posix())}" if base else None
 
     def position(self, place: Place) -> str:
-        return _position(self.lines, place)
+        return position(FILE, self.lines, place)
 
     def error(self, place: Place, message: str) -> InputError:
         return InputError(f"{self.position(place)}: {message}")
@@ -113,82 +97,3 @@ def read_settings(path: Path) -> bytes:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{FILE} is larger than the limit of {MOST_BYTES:,} bytes. Split the workspace.")
     return path.read_bytes()
-
-
-def _parse(text: bytes) -> CommentedMap:
-    try:
-        document = YAML().load(text)
-    except MarkedYAMLError as error:
-        line = error.problem_mark.line + 1
-        problem = re.sub(r"(duplicate key \S+).*", r"\1", str(error.problem), flags=re.DOTALL)
-        remedy = "Check the indentation (spaces, not tabs), and put SQL with commas or colons in quotes."
-        raise InputError(f"{FILE}:{line}: {problem}. {'Keep one.' if 'duplicate' in problem else remedy}") from None
-    except YAMLError:
-        raise InputError(f"{FILE} is not readable text. Save it as UTF-8.") from None
-    except ValueError as error:
-        raise InputError(f"{FILE} has a date or number that does not exist: {error}. Correct it.") from None
-    except RecursionError:
-        raise InputError(f"{FILE} is nested deeper than the limit of {DEEPEST} levels.") from None
-    if not isinstance(document, CommentedMap):
-        raise InputError(f"{FILE}:1: expected settings such as `tables:` and `metrics:`. `fupan demo` writes a sample.")
-    return document
-
-
-def _unwrap(node: Any, place: Place, lines: dict[Place, int]) -> Any:
-    """The node as plain values, noting the line of every entry."""
-    if len(place) > DEEPEST or len(lines) > MOST_ENTRIES:
-        raise InputError(f"{FILE} is past the limit of {DEEPEST} levels or {MOST_ENTRIES:,} entries.")
-
-    def entry(key: Any, name: str | int) -> Any:
-        # An entry that was merged in with `<<` has no line of its own.
-        lines[*place, name] = (node.lc.data or {}).get(key, [node.lc.line])[0] + 1
-        return _unwrap(node[key], (*place, name), lines)
-
-    if isinstance(node, CommentedMap):
-        return {str(key): entry(key, str(key)) for key in node}
-    if isinstance(node, CommentedSeq):
-        return [entry(index, index) for index in range(len(node))]
-    return bool(node) if isinstance(node, ScalarBoolean) else node
-
-
-def _position(lines: Mapping[Place, int], place: Place) -> str:
-    known = (lines[place[:depth]] for depth in range(len(place), 0, -1) if place[:depth] in lines)
-    return f"{FILE}:{next(known, 1)}" if lines else FILE
-
-
-def _explain(problem: ErrorDetails) -> str:
-    *parents, key = map(str, problem["loc"])
-    within = ".".join(parents) or "the workspace"
-    setting = ".".join([*parents, key])
-    match problem["type"]:
-        case "extra_forbidden" if problem["input"] is None and re.search(r"[()']", key):
-            return f"the SQL in {within} was split at a comma. Put it in double quotes."
-        case "extra_forbidden":
-            return f'{within} has no setting "{key}". {suggest(key, _keys_at(parents))}'
-        case "missing" if not key.isdigit():
-            return f'{within} needs "{key}". Add it.'
-        case "value_error":
-            return f"{setting}: {problem['ctx']['error']}"
-        case "model_type" | "dict_type":
-            return f"{setting} must be `key: value` entries. Indent them under it, or put them in braces."
-        case _:
-            return f"{setting}: {problem['msg'][0].lower()}{problem['msg'][1:]}."
-
-
-def _keys_at(parents: list[str]) -> list[str]:
-    block: type[BaseModel] = Settings
-    keys = iter(parents)
-    for key in keys:
-        if key in block.model_fields:
-            annotation = block.model_fields[key].annotation
-            block = next(blocks_in(annotation), block)
-            if getattr(annotation, "__origin__", None) is dict:
-                next(keys, None)
-    return list(block.model_fields)
-
-
-def blocks_in(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from blocks_in(argument)

@@ -16,8 +16,10 @@ from fupan.messages import Item, Message
 from fupan.notify.delivery import deliver
 from fupan.report.draft import Draft
 from fupan.report.page import escape_markdown
+from fupan.report.publish import publish
 from fupan.store import outbox
 from fupan.store.database import connect, taking_turns
+from fupan.store.runs import load_findings
 from fupan.tasks.retrospective import confirm_metrics
 from fupan.tasks.switch import leave_artifacts, step
 from fupan.wording import phrases
@@ -52,6 +54,14 @@ def taking_it_on(appointment: Appointment, workspace: Path) -> Iterator[bool]:
         elif not ready:
             leave_artifacts("review", words["appointment.waiting"].format(period=appointment.request.period), opened)
         yield ready
+
+
+def already_written(appointment: Appointment, workspace: Path) -> Draft | None:
+    """An attempt that died just after its report left one that someone may have read, or even signed."""
+    with connect(opened := Workspace.open(workspace)) as store:
+        run = ledger.begun_as(store, appointment)
+        findings = load_findings(store, run, opened.root) if run else None
+        return publish(store, findings) if findings and findings.status not in ("running", "failed") else None
 
 
 def confirm_appointment(appointment: Appointment, workspace: Path) -> Brief:

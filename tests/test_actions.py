@@ -53,6 +53,11 @@ def test_the_narrowest_owner_wins(folder):
     assert owner_of(settings, "orders", {}) is None
 
 
+def test_check_names_an_owner_who_could_match_nothing(case):
+    case.write(SETTINGS + "owners: {north: {segment: {regoin: north}}}\n")
+    assert 'Did you mean "region"?' in case.json("check", status=2)["error"]
+
+
 def test_an_action_is_signed_done_measured_and_remembered(case, monkeypatch):
     with Webhook(secret=None) as chat:
         monkeypatch.setenv("HOOK", chat.url)

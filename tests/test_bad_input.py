@@ -50,7 +50,7 @@ def refused(folder, *arguments):
             'fupan.yaml:6: tables.orders has no setting "dimension". Did you mean "dimensions"?',
         ),
         ("source:", "sauce:", 'fupan.yaml:4: tables.orders has no setting "sauce". Did you mean "source"?'),
-        ("timezone:", "timezon:", 'fupan.yaml:1: the workspace has no setting "timezon". Did you mean "timezone"?'),
+        ("timezone:", "timezon:", 'fupan.yaml:1: the file has no setting "timezon". Did you mean "timezone"?'),
         ("Shanghai", "Shangai", 'Did you mean "Asia/Shanghai"?'),
         (
             "orders.csv",

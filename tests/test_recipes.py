@@ -70,9 +70,9 @@ def test_drill_order_and_evidence_take_effect_and_are_replayed(bill):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("metrics: [coffee]\ndril: [team]", '2: a recipe has no setting "dril". Did you mean "drill"?'),
+        ("metrics: [coffee]\ndril: [team]", '2: the file has no setting "dril". Did you mean "drill"?'),
         ("metrics:\n  - coffee\n  - net_spnd", '3: metric "net_spnd" is not defined'),
-        ("metrics:\n  - {lik: cost}", '2: metrics has no setting "lik". Did you mean "like"?'),
+        ("metrics:\n  - {lik: cost}", '2: metrics.0 has no setting "lik". Did you mean "like"?'),
         ("style: brief\ndrill: [tema]", '2: drill names "tema"'),
         ("style: long", "1: style: input should be 'full'"),
         ("style: brief\nperiod: soon", '2: period: "soon" is not understood'),

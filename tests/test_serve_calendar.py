@@ -112,10 +112,11 @@ def test_a_checkpoint_happens_once_despite_a_failure_and_a_race(folder, chat, mo
         patch.setattr("fupan.store.outbox.post", fail)
         checkpoint("spring", workspace=folder.path)
     assert (len(started(folder)), chat.texts) == (1, [])
+    folder.json("review", folder.json("runs")["runs"][0]["run"], "--approve", "--by", "Ann")
 
     with ThreadPoolExecutor() as threads:
         [draft] = filter(None, threads.map(lambda _: checkpoint("spring", workspace=folder.path), range(2)))
-    assert [run["run"] for run in folder.json("runs")["runs"]] == [draft.run]
+    assert [(run["run"], run["status"]) for run in folder.json("runs")["runs"]] == [(draft.run, "approved")]
     assert list(folder.path.glob("reports/*.html")) == [Path(draft.report)]
     assert (started(folder), len(chat.texts)) == ([], 1)
 

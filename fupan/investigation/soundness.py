@@ -90,6 +90,13 @@ def require_event(warehouse: Warehouse, name: str) -> None:
     _require_dimensions(warehouse, ("events", name, "scope"), scope, _all_dimensions(warehouse))
 
 
+def require_owner(warehouse: Warehouse, name: str) -> None:
+    owner = warehouse.workspace.settings.owners[name]
+    _require_dimensions(warehouse, ("owners", name, "segment"), owner.segment, _all_dimensions(warehouse))
+    for metric in owner.metrics:
+        warehouse.dictionary.require(metric, ("owners", name, "metrics"), f"owner {name}")
+
+
 def _all_dimensions(warehouse: Warehouse) -> list[str]:
     return [dimension for table in warehouse.dictionary.tables.values() for dimension in table.dimensions]
 

@@ -83,7 +83,8 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     yield from (partial(require_channel, warehouse.workspace, name) for name in settings.channels)
     yield partial(require_schedules, warehouse.workspace)
     yield partial(require_recipes, warehouse)
-    for block in ("monitors", "jobs", "chains"):
+    yield from (partial(soundness.require_owner, warehouse, name) for name in settings.owners)
+    for block in ("monitors", "jobs", "chains", "owners"):
         for name, entry in getattr(settings, block).items():
             yield partial(require_channels, warehouse.workspace, (block, name, "notify"), entry.notify)
 
