@@ -1,5 +1,7 @@
 """No invented number: what a text may say."""
 
+from datetime import date
+
 import pytest
 from cn2an import an2cn
 from hypothesis import given
@@ -33,6 +35,7 @@ GROUND = Ground(
     strangers=["上海", "LGA"],
     moves={"": {1}, "取消率": {1}, "visibility": {-1}},
     steady=["gmv.current"],
+    days=[date(2013, 2, day) for day in (8, 9, 10)],
     better={"": -1},
     ids=numbered(FACTS),
 )
@@ -104,6 +107,10 @@ def test_quantities_are_bound_and_the_rest_is_kept(text, expected):
         *(
             "It rose to {c2} from {c1}.",
             "It rose to {c6}.",
+            "It was on Monday.",
+            "It was on 8-12 Feb.",
+            "发生在周三",
+            "{c1} = 15.22%",
             "It was LGA.",
             "原因在上海",
             "See https://x.example.",

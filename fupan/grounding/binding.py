@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from fupan.claims import Claim
 from fupan.grounding.facts import Fact, Ground
-from fupan.grounding.quantities import MASK, find_quantities, masked, normalised, whole_word
+from fupan.grounding.quantities import MASK, find_days, find_quantities, masked, normalised, whole_word
 from fupan.prose import Prose, Reference
 from fupan.voice import Voice
 
@@ -46,6 +46,8 @@ def bind_model_text(text: str, ground: Ground, by: str, *, describes: bool = Tru
     text = normalised(text)
     if not 0 < len(text) <= LONGEST or not any(map(str.isalpha, text)):
         raise Ungrounded("Write one or two short sentences.")
+    if re.search(r"c\d+}?\s*=", text):
+        raise Ungrounded("Do not copy the list of facts. Write a sentence.")
     placed = list(_references(text, masked(text, ground.names), ground))
     bare = masked(_blanked(text, placed), ground.names)
     if markup := _MARKUP.search(bare):
@@ -62,6 +64,9 @@ def bind_model_text(text: str, ground: Ground, by: str, *, describes: bool = Tru
         placed.append((quantity.start, quantity.start + len(written), reference))
     placed.sort(key=lambda each: each[0])
     if describes:
+        for written, field, number in find_days(bare) if ground.days else ():
+            if number not in {int(day.strftime(field)) for day in ground.days}:
+                raise Ungrounded(f'The findings do not speak of "{written}". Use only the dates that are listed.')
         _require_sides(text, placed)
         placed = _directed(text, bare, placed, ground)
     return Prose(pieces=_pieces(text, [_with_unit(text, each) for each in placed]), author="model", by=by)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel
 
 from fupan.claims import Claim
 from fupan.findings import Cause, Check, Findings, Further
-from fupan.periods import DAY
+from fupan.periods import DAY, Period
 from fupan.settings import Settings
 from fupan.settings.fields import Segment
 from fupan.voice import Voice
@@ -40,6 +41,8 @@ class Ground:
 
     steady: Sequence[str] = ()
     """The facts that no word of movement may lead to: the totals of metrics that did not move."""
+    days: Sequence[date] = ()
+    """The days that the findings speak of. Without any, dates are not checked."""
     ids: dict[str, str] = field(default_factory=dict)
     """What a prompt calls each fact, by its name."""
 
@@ -141,6 +144,15 @@ def ground_of(findings: Findings, voice: Voice, facts: Sequence[Fact], metric: s
     return Ground(
         facts=[fact for fact in facts if fact.claim.value is not None],
         ids=numbered(facts),
+        days=[
+            brief.windows.period.first,
+            brief.windows.period.last,
+            *(
+                day
+                for _, cause in causes
+                for day in Period(cause.start.date(), (cause.end - DAY.resolution).date()).days
+            ),
+        ],
         steady=[
             f"trends.{name}.{key}"
             for name, trend in (findings.trends or {}).items()

@@ -17,6 +17,7 @@ _HANS = rf"{_HAN}+(?:点[零〇一二三四五六七八九]+[万亿]?)?"
 _SMALL = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _LARGE = r"(?:thir|four|fif|six|seven|eigh|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundreds?|thousands?"
 _WORD = rf"(?:one|zero|{'|'.join(_SMALL)}|{_LARGE}|[mb]illions?|dozens?)"
+_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _DIGITS = r"(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
 _DAY = r"(?<![\d.,])(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?(?![\d%]|[.,]\d|\s*(?:%|pp|percent|×|times))"
@@ -117,6 +118,18 @@ def find_quantities(text: str) -> Iterator[Quantity]:
     found = [quantity for match in _QUANTITY.finditer(text) if (quantity := _read(match))]
     odd = (at for at, each in enumerate(text) if unicodedata.category(each) in ("No", "Nl") and each != "〇")
     yield from sorted([*found, *(Quantity(at, at + 1, math.nan) for at in odd)], key=lambda each: each.start)
+
+
+def find_days(text: str) -> Iterator[tuple[str, str, int]]:
+    """Each day of a month (`%d`) or of a week (`%u`) that the text names, as written and as a number."""
+    named = rf"({_DAYS})\s+(?:of\s+)?{_MONTH}|\b{_MONTH}\s+({_DAYS})|(\d\d?)\s*[日号]"
+    for match in re.finditer(named, text, re.IGNORECASE):
+        yield from ((match[0], "%d", int(day)) for day in re.findall(r"\d+", match[1] or match[2] or match[3]))
+    for index, (english, chinese) in enumerate(
+        zip(_WEEKDAYS, ["一", "二", "三", "四", "五", "六", "日天"], strict=True)
+    ):
+        for match in re.finditer(rf"\b{english[:3]}(?:{english[3:]}s?)?\b|(?:周|星期)[{chinese}](?!均|气)", text):
+            yield match[0], "%u", index + 1
 
 
 def _read(match: re.Match[str]) -> Quantity | None:

@@ -66,9 +66,9 @@ def word_advice(findings: Findings, by_rule: list[Advice]) -> Answer[list[Advice
 
     def accept(reply: Any) -> list[Advice]:
         worded = {}
-        for each in reply.advice:
-            if not each.serves_goal:
-                raise Rejected("Recommend only what agrees with the goal.")
+        if not (serving := [each for each in reply.advice if each.serves_goal]):
+            raise Rejected("Recommend only what agrees with the goal.")
+        for each in serving:
             _require_goal(findings, ground, each.action)
             update = {
                 "horizon": each.horizon,
