@@ -67,10 +67,12 @@ class Site:
     def url(self):
         return self.service.addresses.site
 
+    @contextmanager
     def visitor(self, name=None):
-        visitor = Visitor(base_url=self.url, headers={"Accept": "text/html"}, timeout=60, verify=False)
-        assert not name or visitor.sign_in(name).is_redirect
-        return visitor
+        transport = httpx.HTTPTransport(verify=False)  # Loading the certificates takes longer than most tests.
+        with Visitor(base_url=self.url, headers={"Accept": "text/html"}, timeout=60, transport=transport) as visitor:
+            assert not name or visitor.sign_in(name).is_redirect
+            yield visitor
 
     def add(self, name, role):
         add_user(self.service.workspace, name, role, PASSWORD)

@@ -19,6 +19,7 @@ from fupan.workspace import Workspace
 from tests.chat_services import Webhook
 from tests.servers import BIN, eventually, free_port
 from tests.serving import ZONE, days, orders, serve, settings
+from tests.site import PASSWORD, Visitor
 from tests.test_report import browser  # noqa: F401
 
 pytestmark = pytest.mark.xdist_group("serve")
@@ -37,6 +38,15 @@ def served(new_folder, chat):
     with socket.create_server(("127.0.0.1", 0)) as taken, ExitStack() as stack:
         default = {"PREFECT_SERVER_API_PORT": str(taken.getsockname()[1]), "PREFECT_HOME": str(new_folder().path)}
         yield stack.enter_context(serve(folder, **default))
+
+
+@pytest.fixture(scope="module")
+def admin(served):
+    """Made by the link that `fupan serve` printed."""
+    with Visitor(base_url=served.addresses["site"], timeout=120) as visitor:
+        visitor.open(link := served.addresses["setup"])
+        assert visitor.send_form(link, name="ann", password=PASSWORD, again=PASSWORD).is_redirect
+        yield visitor
 
 
 def link_in(artifacts):
@@ -67,16 +77,18 @@ def test_changed_settings_are_picked_up_and_wrong_ones_are_not(served, chat):
     assert (served.folder.path / ".fupan/serve/fupan.yaml").stat().st_mode & 0o077 == 0
 
 
-def test_a_campaign_that_is_over_is_reviewed_by_itself(served, chat):
+def test_a_campaign_that_is_over_is_reviewed_by_itself(served, chat, admin):
     run = served.completed("checkpoint")
     assert run["parameters"] == {"campaign": "spring", "checkpoint": "end"}
     link = link_in(artifacts := served.artifacts(run))
     assert "Campaign spring" in artifacts["summary"]
-    assert "Campaign spring" in httpx.get(link).text
+    assert "Campaign spring" in admin.get(link).text
     assert [text for text in chat.texts if "Campaign spring" in text and link in text]
 
 
-def test_an_event_and_an_http_call_start_retrospectives(served):
+def test_an_event_an_http_call_and_the_site_start_retrospectives(served, admin):
+    admin.open("/requests")
+    waiting = admin.send_form("/requests", words=f"gmv {days(8, 2)}").headers["Location"]
     emit = [BIN / "prefect", "event", "emit", "fupan.retrospective.requested"]
     payload = json.dumps({"metrics": ["cancelled"], "period": days(8, 2)})
     options = ["--resource-id", f"fupan.{served.addresses['name']}", "--payload", payload]
@@ -94,14 +106,16 @@ def test_an_event_and_an_http_call_start_retrospectives(served):
     served.completed("retrospective", lambda run: run["id"] == started.json()["flow_run"])
     progress = served.request("GET", "site", started.headers["Location"]).json()
     assert progress["state"] == "completed"
-    assert httpx.get(progress["report"].replace(".html", ".json")).json()["findings"]["brief"]["scope"] == {
+    assert admin.get(progress["report"].replace(".html", ".json")).json()["findings"]["brief"]["scope"] == {
         "city": ["C"]
     }
     triggered = served.completed("retrospective", lambda run: run["parameters"].get("metrics") == ["cancelled"])
     assert "cancelled" in served.artifacts(triggered)["summary"]
+    asked = served.completed("retrospective", lambda run: waiting.endswith(run["id"]))
+    assert link_in(served.artifacts(asked)).endswith(admin.get(waiting).headers["Location"])
 
 
-def test_an_analyst_starts_a_retrospective_from_the_form(served, browser):  # noqa: F811
+def test_an_analyst_starts_a_retrospective_from_the_form(served, admin, browser):  # noqa: F811
     page, requests = browser.new_page(), []
     page.set_default_timeout(90_000)
     page.on("request", lambda request: requests.append(request.url))
@@ -118,19 +132,21 @@ def test_an_analyst_starts_a_retrospective_from_the_form(served, browser):  # no
     run = served.completed("retrospective", lambda run: run["parameters"].get("metrics") == ["cancel_rate"])
     page.goto(f"{served.addresses['ui']}/runs/flow-run/{run['id']}?tab=Artifacts")
     expect(page.get_by_text("retrospective-report").first).to_be_visible(timeout=90_000)
-    page.goto(served.addresses["site"])
-    page.get_by_role("link", name="cancel_rate").click()
-    page.wait_for_url(link_in(served.artifacts(run)))
-    page.locator(".js-plotly-plot").first.wait_for()
+    page.goto(link := link_in(served.artifacts(run)))
+    page.get_by_label("Name").fill("ann")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    page.wait_for_url(link)
+    page.frame_locator("iframe").locator(".js-plotly-plot").first.wait_for()
     assert {httpx.URL(url).host for url in requests if url.startswith("http")} == {"127.0.0.1"}
     page.close()
 
 
-def test_scheduled_runs_go_on_with_the_last_good_settings(served, chat):
+def test_scheduled_runs_go_on_with_the_last_good_settings(served, chat, admin):
     inspection = served.completed("inspection", lambda run: run["auto_scheduled"])
     assert f"{served.addresses['site']}/reports/inspections/" in "".join(served.artifacts(inspection).values())
     report = served.completed("scheduled-report", lambda run: run["auto_scheduled"])
-    found = httpx.get(link_in(served.artifacts(report)).replace(".html", ".json")).json()
+    found = admin.get(link_in(served.artifacts(report)).replace(".html", ".json")).json()
     day = datetime.fromisoformat(report["expected_start_time"]).astimezone(ZONE).date() - timedelta(1)
     assert (found["period"], found["findings"]["brief"]["scope"]) == (str(day), {"city": ["A", "B"]})
     assert len([text for text in chat.texts if "daily" in text]) == 1
@@ -148,18 +164,18 @@ def test_commands_run_on_it_and_a_second_one_is_refused(served):
     assert f"already running for {served.folder.path}" in served.folder.json("serve", status=2)["error"]
 
 
-def test_the_site_serves_reports_and_nothing_else(served):
+def test_the_site_serves_reports_and_nothing_else(served, admin):
     reports = served.folder.path / "reports"
     (reports / "linked.md").symlink_to(served.folder.path / "fupan.yaml")
     (reports / "notes.txt").write_text("private")
     for name in ["linked.md", "notes.txt", "%2e%2e/fupan.yaml", "..%2f.fupan/serve/addresses.json", "a%00.html", ""]:
-        assert served.request("GET", "site", f"/reports/{name}").status_code == 404, name
-    assert served.request("GET", "site", f"/reports/inspections/{next(reports.glob('*/*.html')).name}").is_success
+        assert admin.get(f"/reports/{name}").status_code == 404, name
+    assert admin.get(f"/reports/inspections/{next(reports.glob('*/*.html')).name}").is_success
     assert served.request("POST", "site", "/api/retrospectives", content=b" " * 70_000).status_code == 413
 
 
 def test_pages_of_other_sites_are_kept_out(served):
-    for base, path in [("api", "/hello"), ("site", "/")]:
+    for base, path in [("api", "/hello"), ("site", "/sign-in")]:
         assert served.request("GET", base, path).status_code == 200
         for header in [{"Origin": "https://other.example"}, {"Origin": "null"}, {"Host": "other.example"}]:
             assert served.request("GET", base, path, headers=header).status_code == 403
@@ -195,6 +211,7 @@ def test_it_is_killed_and_comes_back_with_a_password(served, chat):
         for base, path in [("api", "/hello"), ("site", "/")]:
             statuses = [again.request("GET", base, path, auth=auth).status_code for auth in (None, ("ann", "no"))]
             assert [*statuses, again.request("GET", base, path).status_code] == [401, 401, 200]
+        assert again.request("POST", "site", "/api/retrospectives", json={}, auth=None).status_code == 401
         again.completed("digest", lambda run: (run["id"],) in missed)
         assert len(again.runs("checkpoint")) == len([text for text in chat.texts if "Campaign spring" in text]) == 1
 

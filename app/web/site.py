@@ -36,8 +36,8 @@ Respond = Callable[[Request], Awaitable[Response]]
 
 
 def create_app(service: Service) -> FastAPI:
-    # FastAPI's own pages load their scripts from a CDN.
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    # FastAPI's own pages load their scripts from a CDN, and its telemetry would see the link that creates an admin.
+    app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry={"exclude": lambda _: True})
     app.state.service, app.state.throttle, app.state.invitation = service, Throttle(), token_urlsafe(24)
     app.state.readings = deque(maxlen=requests.MOST_REMEMBERED)
     for part in (accounts, reports, requests, reviews, incidents, actions, traces, retrospectives):

@@ -4,6 +4,7 @@ from fastapi import APIRouter, HTTPException, Response
 
 from fupan.app.web.visit import Run, Viewer
 from fupan.review import desk
+from fupan.store.traces import Span
 
 router = APIRouter()
 
@@ -15,7 +16,7 @@ def trace(visit: Viewer, run: Run) -> Response:
     report = next((name for name in (f"{run}.html", f"inspections/{run}.html") if (reports / name).is_file()), None)
     if not (spans or listed or report):
         raise HTTPException(404)
-    rows, depths = [], dict[str | None, int]()
+    rows, depths = list[tuple[Span, int, float]](), dict[str | None, int]()
     clock, origin = 0.0, 0.0
     for span in spans:
         depths[span.id] = depths.get(span.parent, -1) + 1

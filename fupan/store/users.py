@@ -46,7 +46,8 @@ def update_user(store: Connection, name: str, **values: object) -> None:
 
 def password_hash_of(store: Connection, name: str) -> str | None:
     """None for a disabled user too."""
-    return store.scalar(select(users.c.password_hash).where(users.c.name == name, ~users.c.disabled))
+    found: str | None = store.scalar(select(users.c.password_hash).where(users.c.name == name, ~users.c.disabled))
+    return found
 
 
 def insert_session(store: Connection, token_hash: str, name: str, csrf: str, expires_at: datetime) -> None:

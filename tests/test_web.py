@@ -1,0 +1,189 @@
+"""Who gets in, and who may do what."""
+
+import io
+import re
+import sqlite3
+from contextlib import closing
+from uuid import uuid4
+
+import httpx
+import pytest
+from argon2 import PasswordHasher, profiles
+
+from fupan.app.web.site import create_app
+from fupan.review import accounts
+from fupan.store.users import ROLES
+from tests.marketplace import YAML
+from tests.site import PASSWORD, site_of
+
+pytestmark = pytest.mark.xdist_group("web")
+
+MATRIX = {
+    None: """GET /sign-in, POST /sign-in, GET /language/{language}, GET /site.css,
+        POST /api/retrospectives, GET /api/retrospectives/{flow_run}""",
+    "viewer": """GET /, GET /drafts, GET /inspections, GET /reports/{name}, HEAD /reports/{name}, GET /incidents,
+        GET /requests/{flow_run}, GET /runs/{run}/review, GET /runs/{run}/trace, GET /sign-offs, GET /actions,
+        GET /actions/{number}, GET /cases, GET /cases/{run}, GET /account, POST /account, POST /sign-out""",
+    "reviewer": """GET /requests, POST /requests, POST /runs/{run}/review, POST /incidents/{name},
+        POST /actions/{number}""",
+    "approver": "POST /runs/{run}/sign",
+    "admin": "GET /users, POST /users, POST /users/change",
+    "invited": "GET /setup, POST /setup",
+}
+ROUTES = {tuple(route.split()): role for role, routes in MATRIX.items() for route in routes.split(",")}
+
+
+def filled(path):
+    return path.format(language="en", flow_run=uuid4(), name="a", run="a", number=1)
+
+
+@pytest.fixture(autouse=True)
+def cheap_hashes(monkeypatch):
+    monkeypatch.setattr(accounts, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
+
+
+@pytest.fixture
+def site(folder):
+    with site_of(folder.write(YAML).path) as found:
+        yield found
+
+
+def test_every_route_holds_every_role_to_the_matrix(site):
+    paths = create_app(site.service).openapi()["paths"]
+    assert {(method.upper(), path) for path, methods in paths.items() for method in methods} == set(ROUTES)
+    for role in (None, *ROLES):
+        with site.visitor(role and site.add(role, role)) as visitor:
+            visitor.open("/account" if role else "/sign-in")
+            for (method, path), needed in sorted(ROUTES.items(), key=lambda route: route[0][1] == "/sign-out"):
+                form = {"csrf": visitor.csrf} if method == "POST" else None
+                answer = visitor.request(method, filled(path), data=form)
+                if needed in ROLES and not role:
+                    assert answer.headers["Location"].startswith("/sign-in"), (method, path)
+                elif needed == "invited" or (needed and ROLES.index(role) < ROLES.index(needed)):
+                    assert answer.status_code == 403, (role, method, path)
+                else:
+                    assert answer.status_code in (200, 303, 400, 404), (role, method, path)
+                    assert path == "/sign-out" or "/sign-in" not in answer.headers.get("Location", "")
+
+
+def test_every_form_needs_its_token_and_this_origin(site):
+    with site.visitor(site.add("ann", "admin")) as ann, site.visitor(site.add("bo", "admin")) as bo:
+        for path in [filled(path) for method, path in ROUTES if method == "POST" and not path.startswith("/api")]:
+            for token in ("", "错", bo.csrf):
+                assert "did not come from this site" in ann.post(path, data={"csrf": token}).text, path
+            for origin in ("null", "http://127.0.0.1:1"):
+                assert ann.post(path, data={"csrf": ann.csrf}, headers={"Origin": origin}).status_code == 403
+    with site.visitor() as stranger:
+        assert stranger.send_form("/sign-in", name="ann", password=PASSWORD).status_code == 403
+
+
+def test_the_first_admin_comes_from_a_link_that_works_once(site, folder):
+    with site.visitor() as visitor:
+        assert "no user yet" in visitor.open("/sign-in").text
+        fields = {"name": "ann", "password": PASSWORD, "again": PASSWORD}
+        assert visitor.send_form("/setup?token=other", **fields).status_code == 403
+        assert "differ" in visitor.send_form(site.setup, **fields | {"again": "other"}).text
+        assert visitor.send_form(site.setup, **fields).headers["Location"] == "/"
+        visitor.open("/users")
+        assert visitor.send_form(site.setup, **fields | {"name": "bo"}).status_code == 403
+    assert folder.json("users")["users"] == [{"name": "ann", "role": "admin", "disabled": False}]
+    with site_of(folder.path) as again:
+        assert again.setup is None
+
+
+def test_sign_in_stays_on_the_site_and_is_limited(site, monkeypatch):
+    site.add("ann", "viewer")
+    with site.visitor() as visitor:
+        asked = visitor.get("/cases?q=取消率&page=2").headers["Location"]
+        assert visitor.sign_in("ANN ", path=asked).headers["Location"] == "/cases?q=%E5%8F%96%E6%B6%88%E7%8E%87&page=2"
+        for target in ("//a.example", "https://a.example", "/\\a.example", "/\t/a.example", "javascript:1", ""):
+            assert visitor.get("/sign-in", params={"next": target}).headers["Location"] == "/"
+    with site.visitor() as visitor:
+        for name in ("ann", "nobody"):
+            assert [visitor.sign_in(name, "not this one").status_code for _ in range(6)] == [400] * 5 + [429]
+        assert visitor.sign_in("Ann").status_code == 429
+        monkeypatch.setattr(accounts, "WINDOW_MINUTES", 0)
+        assert visitor.sign_in("ann").is_redirect
+
+
+def test_one_address_cannot_try_every_name_nor_lock_another_out():
+    throttle = accounts.Throttle()
+    for number in range(30):
+        throttle.admit(f"user {number // 5}", "one")
+    with pytest.raises(accounts.Declined):
+        throttle.admit("ann", "one")
+    throttle.admit("user 0", "two")
+
+
+def test_sessions_end(site, folder, monkeypatch):
+    def users(*arguments, password="", status=0):
+        monkeypatch.setattr("sys.stdin", io.StringIO(f"{password}\n"))
+        return folder.json("users", *arguments, status=status)
+
+    def inside(visitor):
+        return visitor.get("/").status_code == 200
+
+    assert "10 to" in users("add", "ann", password="short", status=2)["error"]
+    users("add", "ann", "--role", "admin", password=PASSWORD)
+    assert "already" in users("add", "Ａnn", password=PASSWORD, status=2)["error"]
+    assert "no user" in users("disable", "bo", status=2)["error"]
+    with site.visitor("ann") as desk, site.visitor("ann") as phone:
+        assert "cannot change your own" in desk.send_form("/users/change", user="ANN", disabled="yes").text
+        new = {"password": "a newer password", "again": "a newer password"}
+        assert desk.send_form("/account", current="not this one", **new).status_code == 400
+        assert desk.send_form("/account", current=PASSWORD, **new).is_redirect
+        assert (inside(desk), inside(phone)) == (True, False)
+        users("role", "ann", "--role", "viewer")
+        assert desk.get("/users").status_code == 403
+        users("password", "ann", password=PASSWORD)
+        assert (inside(desk), desk.sign_in("ann").status_code) == (False, 303)
+        users("disable", "ann")
+        assert phone.sign_in("ann").status_code == 400
+        users("enable", "ann")
+        assert (inside(desk), desk.sign_in("ann").status_code) == (False, 303)
+
+        kept = dict(desk.cookies)
+        desk.send_form("/sign-out")
+        desk.cookies.update(kept)
+        assert (inside(desk), phone.sign_in("ann").status_code) == (False, 303)
+        with closing(sqlite3.connect(folder.path / ".fupan/store.sqlite")) as store, store:
+            dump = "".join(store.iterdump())
+            store.execute("UPDATE sessions SET expires_at = '2020-01-01 00:00:00.000000'")
+        assert not [secret for secret in (PASSWORD, *phone.cookies.values()) if secret in dump]
+        assert not inside(phone)
+
+
+def test_an_admin_manages_users(site):
+    with site.visitor(site.add("ann", "admin")) as ann:
+        assert ann.send_form("/users", name="<i>李", password=PASSWORD, role="viewer").is_redirect
+        assert "&lt;i&gt;李" in ann.get("/users").text
+        with site.visitor("<i>李") as li:
+            ann.send_form("/users/change", user="<i>李", role="reviewer")
+            assert li.get("/requests").status_code == 200
+            ann.send_form("/users/change", user="<i>李", disabled="yes")
+            assert li.get("/requests").is_redirect
+
+
+def test_language_cookies_and_links_follow_the_settings(site, folder):
+    with site.visitor() as visitor:
+        page = visitor.get("/sign-in")
+        assert re.search("HttpOnly.*SameSite=lax$", page.headers["Set-Cookie"])
+        assert "default-src 'none'" in page.headers["Content-Security-Policy"]
+        folder.write(YAML + "language: zh\n")
+        site.reload()
+        assert "用户名或密码不正确" in visitor.sign_in("nobody").text
+        assert "Sign in" in visitor.get("/language/en?next=/sign-in", follow_redirects=True).text
+        folder.write(YAML + f"public_url: {site.url.replace('http', 'https')}/fupan/\n")
+        site.reload()
+        assert visitor.get("/cases").headers["Location"] == "/fupan/sign-in?next=%2Fcases"
+        assert visitor.get("/sign-in").headers["Set-Cookie"].endswith("Secure")
+
+
+def test_the_operators_password_is_for_programs(folder):
+    with site_of(folder.write(YAML).path, "op:sesame") as site, site.visitor(site.add("ann", "admin")) as ann:
+        assert ann.get("/").status_code == 200
+        assert ann.post("/api/retrospectives", json={}).status_code == 401
+        with httpx.Client(base_url=site.url, auth=("op", "sesame")) as program:
+            assert program.post("/api/retrospectives", json={"were": []}).status_code == 400
+            assert [program.get("/", auth=auth).status_code for auth in (("op", "no"), program.auth)] == [401, 200]
+            assert (program.get("/users").status_code, program.post("/account").status_code) == (403, 401)
