@@ -52,6 +52,8 @@ class Signal:
     """In thresholds."""
     share: float = 1
     """Of the monitor's volume."""
+    began: datetime | None = None
+    """Before `start`, if it was plainly under way by then."""
     stirred: datetime | None = None
     """When it first came near the threshold. A weaker sibling may cross it hours after the first."""
     worst: datetime | None = None
@@ -153,8 +155,15 @@ class Incident(Frozen):
 
     @property
     def lead(self) -> Signal:
-        """The leading subject's strand at its worst."""
-        return max(self.strands_of(self.strands[0].subject), key=lambda strand: (strand.impact, strand.strength))
+        """The leading subject's greatest strand, or a lone part that holds most of it and is plainer to see."""
+        strands = sorted(self.strands_of(self.strands[0].subject), key=lambda each: (-each.impact, -each.strength))
+        greatest = strands[0]
+        for each in strands:
+            holds_most = each.impact >= greatest.impact * 2 / 3 and lies_within(each.segment, greatest.segment)
+            if holds_most and each.strength > greatest.strength:
+                alone = sum(other.segment.keys() == each.segment.keys() for other in strands) == 1
+                return each if alone else greatest
+        return greatest
 
     def strands_of(self, subject: str) -> list[Signal]:
         return [strand for strand in self.strands if strand.subject == subject]
@@ -169,7 +178,9 @@ class Incident(Frozen):
 
     @property
     def start(self) -> datetime:
-        return min(strand.start for strand in self.strands)
+        """An hourly monitor knows better than a daily one when in the day it began."""
+        first = min(self.strands, key=lambda strand: ((strand.began or strand.start) + strand.step, strand.step))
+        return first.began or first.start
 
     @property
     def end(self) -> datetime:
@@ -201,8 +212,11 @@ class Incident(Frozen):
     def segment(self) -> Segment:
         """Narrower than what is watched, where the drill-down finds nearly all of the change in one place."""
         causes = self.drill.causes if self.drill else []
-        alone = len(causes) == 1 and (causes[0].share or 0) >= 0.8
-        return causes[0].segment | self.watched if alone else self.watched
+        if len(causes) != 1 or (causes[0].share or 0) < 0.8:
+            return self.watched
+        # A monitor's `where` may be narrowed, but not siblings that were each seen to be wrong.
+        siblings = {name: values for name, values in self.watched.items() if values != self.lead.segment[name]}
+        return self.watched | causes[0].segment | siblings
 
     def held(self, now: datetime) -> Handling | None:
         """What a person has done about it, while that holds."""

@@ -32,14 +32,30 @@ def test_no_rows_at_all_behind_a_watermark_are_a_drop(folder):
     assert incidents(folder) == [("anomaly", {}, "open")]
 
 
-@pytest.mark.parametrize(("minutes", "expected"), [(15, STALE), (45, [])])
-def test_an_hour_that_is_partly_in_is_not_judged(folder, minutes, expected):
+def test_an_hour_that_is_partly_in_waits_and_is_stale_once_an_empty_one_follows(folder):
     frame = orders()
-    assert incidents(watch(folder, frame[frame["at"] < hour(-1 + minutes / 60)], MONITORS)) == expected
+    watch(folder, frame[frame["at"] < hour(-0.75)], MONITORS)
+    assert [incidents(folder), incidents(folder, 1)] == [[], STALE]
+
+
+@pytest.mark.parametrize("unit", ["s", "min"])
+def test_rows_stamped_by_their_number_end_early_in_a_drop(folder, unit):
+    frame = orders({-1: 40})
+    hours = frame["at"].dt.floor("h")
+    frame["at"] = hours + pd.to_timedelta(frame.groupby(hours).cumcount() % {"s": 3600, "min": 60}[unit], unit)
+    assert incidents(watch(folder, frame, "{m: {metric: orders}}")) == [("anomaly", {}, "open")]
 
 
 def test_rows_within_the_delay_are_awaited(folder):
     assert incidents(watch(folder, orders(until=-2), MONITORS, "delay: 2h")) == []
+
+
+def test_a_replay_waits_for_the_delay_as_inspections_do(folder):
+    watch(folder, orders({-3: 40}, until=12), "{m: {metric: orders}}", "delay: 30m")
+    assert [each["at"] for each in folder.json("inspect", "--replay", "2026-03-18")["messages"]] == [
+        stamp(-1),
+        stamp(1),
+    ]
 
 
 def test_quiet_nights_and_closed_weekends_are_not_stale(folder):

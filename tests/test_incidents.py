@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fupan.incidents import Signal
+from fupan.incidents import Incident, Signal
 from fupan.inspection import recording
 from fupan.inspection.grouping import Sight, group_signals
 from fupan.jobs import JobHealth, JobSurvey
@@ -95,6 +95,28 @@ def test_a_closed_night_is_no_recovery(folder):
     frame = orders({(offset, "A"): 30 for offset in range(4, 26)}, cities="AB", days=21, until=36)
     watch(folder, frame[frame["at"].dt.hour.between(8, 19)])
     assert events(folder.json("inspect", "--replay", "2026-03-18..2026-03-19")) == ["opened", "recovered"]
+
+
+def test_a_count_of_failures_does_not_recover_because_the_night_has_none(folder):
+    frame = orders(rates=dict.fromkeys(range(4, 26), 0.7), days=21, until=36)
+    path = watch(folder, frame[frame["at"].dt.hour.between(8, 19)], "{m: {metric: cancel_rate}}").path / "fupan.yaml"
+    folder.write(path.read_text().replace(" / count(*)", ""))
+    assert events(folder.json("inspect", "--replay", "2026-03-18..2026-03-19")) == ["opened", "recovered"]
+
+
+def test_an_outage_is_no_new_normal_and_is_found_days_later(folder):
+    watch(folder, dropping([0] * 100, cities="ABC"))
+    [incident] = inspect(folder, 90)["incidents"]
+    assert (incident["segment"], incident["start"], incident["state"]) == ({"city": ["A"]}, stamp(0), "open")
+    result = inspect(folder, 102)
+    assert [(each["end"], each["ending"]) for each in result["incidents"]] == [(stamp(100), "back")]
+
+
+def test_a_weak_flag_of_the_total_does_not_take_the_name_from_a_city():
+    city = Signal("anomaly", "m", hour(0), hour(4), segment={"city": ["A"]}, impact=0.22, strength=2.7)
+    total = replace(city, segment={}, impact=0.27, strength=1.5)
+    assert Incident(id="x", strands=[city, total]).segment == {"city": ["A"]}
+    assert Incident(id="x", strands=[city, replace(total, impact=0.5)]).segment == {}
 
 
 def test_a_lasting_shift_ends_as_the_new_normal(folder):

@@ -8,10 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests import test_report
 from tests.chat_services import WeCom
 from tests.hours import events, hour, incidents, inspect, orders, stamp, watch
+from tests.test_report import HOSTILE, opened
 
 A_DROPPED = [("anomaly", {"city": ["A"]}, "open")]
+browser = test_report.browser
 
 
 def test_15_a_point_is_not_part_of_its_own_baseline(folder):
@@ -44,11 +47,8 @@ def test_20_only_the_bad_direction_notifies(folder):
 
 
 def test_22_three_hundred_findings_are_one_message_that_fits(folder):
-    # Each monitor has a city of its own, so that none shares a cause with another.
-    times = pd.date_range(hour(-24 * 9), hour(-1), freq="h")
-    cities = [f"杭州第{number}分区" for number in range(300)]
-    frame = pd.DataFrame({"at": times.repeat(300), "city": np.tile(cities, len(times)), "line": "x", "fare": 20.0})
-    frame.loc[frame.index[-300:], "fare"] = 1.0
+    # Each monitor has an error of its own, so that none shares a cause with another.
+    frame = orders(days=1)
     monitors = ", ".join(f"m{n}: {{metric: 没有的指标{n}, notify: [ops]}}" for n in range(300))
     with WeCom() as wecom:
         watch(folder, frame, f"{{{monitors}}}", more="language: zh\npublic_url: https://fupan.example\n", ops=wecom)
@@ -97,6 +97,30 @@ def test_a_median_is_located_too(folder):
     assert incidents(watch(folder, frame, "{m: {metric: wait, by: [city, line]}}")) == [
         ("anomaly", {"city": ["C"]}, "open")
     ]
+
+
+def test_a_high_quantile_names_the_city_that_sets_it(folder):
+    frame = orders(cities="ABCD", usual=40)
+    frame.loc[(frame["at"] >= hour(-1)) & (frame["city"] == "A"), "wait"] *= 3
+    path = watch(folder, frame, "{m: {metric: wait, by: [city]}}").path / "fupan.yaml"
+    assert incidents(folder.write(path.read_text().replace("median(wait)", "quantile_cont(wait, 0.9)"))) == A_DROPPED
+
+
+def test_a_median_of_three_rows_is_no_alert(folder):
+    frame = orders({-1: 3}, usual=4)
+    frame.loc[frame["at"] >= hour(-1), "wait"] *= 20
+    assert incidents(watch(folder, frame, "{m: {metric: wait}}")) == []
+
+
+def test_the_drill_down_narrows_a_where(folder):
+    watch(folder, orders({(-1, "A"): 20}, cities="ABC"), "{m: {metric: orders, where: {city: [A, B]}}}")
+    assert incidents(folder) == A_DROPPED
+
+
+def test_it_starts_with_the_first_suspicious_hour_and_not_with_its_day(folder):
+    frame = orders({-15: 70, -14: 50, -13: 50, **dict.fromkeys(range(-12, 0), 50)}, days=21)
+    watch(folder, frame, "{m: {metric: orders}, d: {metric: orders, grain: day}}")
+    assert [each["start"] for each in inspect(folder)["incidents"]] == [stamp(-15)]
 
 
 def test_one_cause_in_many_series_and_metrics_is_one_incident(folder):
@@ -180,6 +204,15 @@ def test_a_broken_monitor_is_reported_and_stops_no_other(folder):
 )
 def test_bad_options_are_one_message(folder, options, remedy):
     assert remedy in watch(folder, orders(days=1)).json("inspect", *options, status=2)["error"]
+
+
+def test_the_report_in_a_browser(browser, folder):
+    frame = orders({(-1, "A"): 40}, cities="AB").replace({"city": {"A": HOSTILE[0] + HOSTILE[1]}})
+    with opened(browser, inspect(watch(folder, frame))) as page:
+        assert HOSTILE[0] + HOSTILE[1] in page.locator(".verdict .lead").inner_text()
+        page.get_by_role("button", name="40", exact=True).first.click()
+        assert all(text in page.locator("dialog").inner_text() for text in ("SELECT", HOSTILE[0]))
+        assert (page.evaluate("window.hit"), page.locator("img").count()) == (None, 0)
 
 
 def test_the_storm_is_one_incident_and_nights_are_not_stale(flights):

@@ -18,6 +18,9 @@ CALM: dict[Grain, int] = {"hour": 2, "day": 1}
 PATIENCE: dict[Grain, int] = {"hour": 24, "day": 3}
 """So many without a flag end it anyway."""
 STIRRED, LEANING, MOST_LEANING = 0.65, 0.5, 3
+HANDFUL = 5
+BUSY = 10
+"""A series with fewer rows than this at its busiest has no closed hours to speak of."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,16 @@ class Bucket:
 
 def find_anomalies(watch: Watch) -> Iterator[Signal]:
     aim, parents = watch.aim, _parents(watch.levels)
+    ranked = aim.measure.shape in ("quantile", "extreme")
     for direction in aim.directions:
         flags = np.logical_or.reduce([(direction * level.judged.score >= 1).any(axis=0) for level in watch.levels])
         for at in np.flatnonzero(flags).tolist():
             buckets = [_bucket(level, at, direction, aim.scales) for level in watch.levels]
-            whole = float(buckets[0].size.sum()) or 1
-            for level, bucket, rows in zip(watch.levels, buckets, _standing(buckets, parents), strict=True):
+            # The total's expectation may have given way to an outage that its segments still hold against.
+            whole = max(float(bucket.size.sum()) for bucket in buckets) or 1
+            # Against a fraction of one event, as with rare failures, any excess may seem to have doubled.
+            yardstick = max(whole, HANDFUL) if aim.counts else whole
+            for level, bucket, rows in zip(watch.levels, buckets, _standing(buckets, parents, ranked), strict=True):
                 for row in np.flatnonzero(rows).tolist():
                     over_at, ending = _passing(watch, level, row, at, direction)
                     yield Signal(
@@ -57,9 +64,10 @@ def find_anomalies(watch: Watch) -> Iterator[Signal]:
                         direction=direction,
                         tables=aim.measure.tables,
                         depth=len(aim.monitor.by),
-                        impact=float(bucket.excess[row]) / whole,
+                        impact=float(bucket.excess[row]) / yardstick,
                         strength=min(abs(float(level.judged.score[row, at])), 1000),
                         share=float(bucket.size[row]) / whole,
+                        began=watch.edge(_onset(level, row, at, direction)),
                         stirred=_stirring(watch, level, row, at, direction),
                         worst=watch.edge(at),
                         actual=float(level.actual[row, at]),
@@ -106,30 +114,43 @@ def _bucket(level: Level, at: int, direction: int, scales: bool) -> Bucket:
     )
 
 
-def _standing(buckets: list[Bucket], parents: dict[tuple[int, int], NDArray[np.int64]]) -> list[NDArray[np.bool_]]:
+def _standing(
+    buckets: list[Bucket], parents: dict[tuple[int, int], NDArray[np.int64]], ranked: bool
+) -> list[NDArray[np.bool_]]:
     """A flagged series gives way to a few of its segments that hold its change. Otherwise it speaks for them all."""
     standing = [bucket.flagged.copy() for bucket in buckets]
     for upper, parent in enumerate(buckets):
         below = {lower: rows for (coarse, lower), rows in parents.items() if coarse == upper}
         for lower, rows in below.items():
-            standing[upper] &= ~_explained(parent, buckets[lower], rows)
+            standing[upper] &= ~_explained(parent, buckets[lower], rows, ranked)
         for lower, rows in below.items():
             standing[lower] &= ~np.append(standing[upper], False)[rows]
     return standing
 
 
-def _explained(parent: Bucket, child: Bucket, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _explained(parent: Bucket, child: Bucket, rows: NDArray[np.int64], ranked: bool) -> NDArray[np.bool_]:
     def total(values: Floats | NDArray[np.bool_]) -> Floats:
         return np.bincount(rows + 1, values, len(parent.size) + 1)[1:].astype(float)
 
     excess, size = total(child.excess * child.flagged), total(child.size * child.flagged)
     calm = ~child.flagged & (child.size > 0)
-    rest, rest_size = parent.excess - excess, total(child.size * calm)
+    # The changes of a quantile's segments do not add up to its own, so they are compared only with one another.
+    whole = total(child.excess) if ranked else parent.excess
+    rest, rest_size = whole - excess, total(child.size * calm)
     # The rest must have been able to show the same change, and must not have.
     telling = (rest_size >= size / 10) | (total(calm) >= total(child.flagged))
-    local = (excess >= parent.excess / 2) & (rest * size < excess * rest_size / 3) & telling & (rest_size > 0)
+    local = (excess >= whole / 2) & (rest * size < excess * rest_size / 3) & telling & (rest_size > 0)
     launched = total(child.newcomers)
     return np.asarray(local | ((launched > 0) & (parent.excess - launched < parent.slack)))
+
+
+def _onset(level: Level, row: int, at: int, direction: int) -> int:
+    """The buckets just before a flag belong to it if they were suspicious, and at least half as far off."""
+    scores, misses = direction * level.judged.score[row], np.abs(level.actual[row] - level.judged.expected[row])
+    first = level.outages.get((row, at), at)
+    while first > 0 and LEANING <= scores[first - 1] < 1 and misses[first - 1] >= misses[at] / 2:
+        first -= 1
+    return first
 
 
 def _stirring(watch: Watch, level: Level, row: int, at: int, direction: int) -> datetime:
@@ -142,18 +163,28 @@ def _passing(watch: Watch, level: Level, row: int, at: int, direction: int) -> t
     judged, grain, calm = level.judged, watch.grid.grain, 0
     actual, expected = level.actual[row], judged.expected[row]
     bounds = (judged.high if direction > 0 else judged.low)[row]
-    sizes = np.abs(expected) if watch.aim.scales else level.volume[row]
-    relative = watch.aim.scales and expected[at] > 0 and direction < 0
+    sizes, reach = _exposure(level, row, at, direction, watch.aim.scales)
     for later in range(at + 1, min(at + 1 + PATIENCE[grain], len(actual))):
         score = direction * judged.score[row, later]
         if not np.isnan(score) and watch.aim.monitor.fixed:
             calm += 1
         elif not np.isnan(score):
-            going_on = abs(actual[at] - expected[at]) * (abs(expected[later]) / expected[at] if relative else 1)
+            going_on = abs(actual[at] - expected[at]) * reach[later]
             visible = going_on >= 0.6 * abs(bounds[later] - expected[later]) or sizes[later] >= sizes[at] / 2
             if visible and going_on:
                 calm = calm + 1 if direction * (actual[later] - expected[later]) < going_on / 2 else 0
         # A later flag has a signal of its own, which takes over.
         if score >= 1 or calm >= CALM[grain] or later == at + PATIENCE[grain]:
-            return watch.edge(later + 1), "new_normal" if judged.adapted[row, later] else "back"
+            gone = (row, at) in level.outages and not actual[at : later + 1].any()
+            return watch.edge(later + 1), "new_normal" if gone or judged.adapted[row, later] else "back"
     return None, "back"
+
+
+def _exposure(level: Level, row: int, at: int, direction: int, scales: bool) -> tuple[Floats, Floats]:
+    """Each bucket's size, and how much of the miss in bucket `at` it would have if the fault went on."""
+    expected, usual = np.abs(level.judged.expected[row]), level.usual_volume[row]
+    if scales and direction < 0 and expected[at] > 0:
+        return expected, expected / expected[at]
+    if scales and direction > 0 and usual.max() >= BUSY:  # No flights are cancelled at night, even in a storm.
+        return usual, np.minimum(usual / max(usual[at], 1), 1)
+    return expected if scales else level.volume[row], np.ones_like(expected)

@@ -16,8 +16,6 @@ from fupan.periods import DAY, HOUR
 from fupan.report.inspection import Inspection, publish_inspection
 from fupan.report.notices import digest_message
 from fupan.semantic.dictionary import Dictionary
-from fupan.settings.jobs import Job
-from fupan.settings.monitors import Chain, Monitor
 from fupan.store.database import connect
 from fupan.store.incidents import incidents_since
 from fupan.store.marks import read_marks, set_mark
@@ -42,15 +40,9 @@ def write_digest(workspace: Workspace, jobs: Sequence[JobHealth], now: datetime)
         start = start if now - CAUGHT_UP <= start < now else now - DAY
         incidents = [each for each in incidents_since(store, start) if each.ending != "merged" and each.start <= now]
     risks = list(coming_risks(dictionary, progress, jobs, now))
-    if latest is None or now - latest > IDLE:
-        hearing: list[Monitor | Job | Chain] = [
-            *settings.monitors.values(),
-            *settings.jobs.values(),
-            *settings.chains.values(),
-        ]
-        risks[:0] = [Risk("idle", tuple(name for each in hearing for name in each.notify), since=latest)] * bool(
-            hearing
-        )
+    hearing = [each.notify for block in (settings.monitors, settings.jobs, settings.chains) for each in block.values()]
+    if hearing and (latest is None or now - latest > IDLE):
+        risks.insert(0, Risk("idle", tuple(name for notify in hearing for name in notify), since=latest))
     health, watched = chain_health(dictionary, chains, incidents), list_watched(dictionary, progress)
     outlook = Outlook("digest", f"digest-{day}", start, now, incidents, [], watched, len(jobs), health, risks)
 

@@ -13,7 +13,7 @@ from fupan.claims import Citation, Cited, Claim, growth
 from fupan.incidents import Drill, Incident, Located, Signal, Trace
 from fupan.inspection.calendar import occasions_between
 from fupan.inspection.history import BUCKET
-from fupan.inspection.monitors import Watch
+from fupan.inspection.monitors import Level, Watch
 from fupan.investigation.reading import driver_of
 from fupan.periods import DAY, WEEK, Span
 from fupan.segments import may_overlap
@@ -28,7 +28,7 @@ LATEST = {"hour": 24, "day": 7}
 """The buckets of a long incident that are searched."""
 TRACED = {"hour": 72, "day": 28}
 LIKE_STRETCHES, MOST_CAUSES, MOST_CELLS = 4, 3, 500_000
-LEAST_RANKED = 10
+RANKED_IN_A_CAUSE = 10
 WHEN, NOW = "_when", "now"
 
 
@@ -41,7 +41,10 @@ class Driller:
         self.first = max(grid.index(min(strand.start for strand in strands)), self.end - LATEST[grid.grain])
         self.seen, self.rows = grid.index(now), row_count(self.measure.tables[0])
 
-    def drill(self) -> Drill:
+    def drill(self) -> Drill | None:
+        """None if the monitor no longer has the incident's series."""
+        if (found := self.watch.find(self.lead.segment)) is None:
+            return None
         start, end = self.watch.grid.edges[self.first], self.watch.grid.edges[self.end]
         like = self._like_stretches()
         whole, totals = self._located(self.segment, like) if like else (None, [])
@@ -50,7 +53,7 @@ class Driller:
         causes = []
         for segment, kind, share in self._search(searched, like, totals)[:MOST_CAUSES]:
             cause, (_, now) = self._located(self.segment | segment, like)
-            thin = self.measure.shape == "quantile" and now[self.rows.name][0] < LEAST_RANKED
+            thin = self.measure.shape == "quantile" and now[self.rows.name][0] < RANKED_IN_A_CAUSE
             if whole and not thin and (kind not in ("rate", "volume") or _stands_out(cause, whole)):
                 causes.append(cause.model_copy(update={"segment": segment, "kind": kind, "share": share}))
         occasions = occasions_between(self.warehouse.workspace, start, end)
@@ -59,7 +62,7 @@ class Driller:
             end=end,
             actual=self._actual(self.lead),
             expected=self._claim(self.lead.expected, "limit" if self.watch.aim.monitor.fixed else "learned"),
-            trace=self._trace(),
+            trace=self._trace(*found),
             whole=whole,
             causes=causes,
             searched=searched,
@@ -142,16 +145,8 @@ class Driller:
                     found.append((segment, cause.kind, cause.contribution / change / len(drivers)))
         return found
 
-    def _trace(self) -> Trace:
+    def _trace(self, level: Level, row: int) -> Trace:
         watch = self.watch
-        level, row = next(
-            (level, level.keys.index(key))
-            for level in watch.levels
-            if set(watch.aim.scope) | set(level.by) == set(self.lead.segment)
-            if all(len(self.lead.segment[name]) == 1 for name in level.by)
-            if (key := tuple(self.lead.segment[name][0] for name in level.by)) in level.keys
-            if watch.segment(level, level.keys.index(key)) == self.lead.segment
-        )
         end = min(self.seen, self.end + TRACED[watch.grid.grain] // 4) - watch.first
         shown = slice(max(end - TRACED[watch.grid.grain], 0), end)
         judged = level.judged

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 from fupan.errors import FupanError
 from fupan.incidents import Event, Incident, News, Signal, Told, absorbed_by, gravity
@@ -54,10 +55,9 @@ def drill_down(warehouse: Warehouse, seen: Observation, incidents: Sequence[Inci
     due = sorted(filter(is_due, incidents), key=lambda each: (each.drill is not None, -each.lead.share))
     drilled = {}
     for incident in due[:MOST_DRILLED]:
-        # The alert matters more than its details. The monitor may also have changed since the incident began.
-        with suppress(FupanError, StopIteration):
-            drill = Driller(warehouse, seen.watches[incident.lead.subject], incident, now).drill()
-            drilled[incident.id] = incident.model_copy(update={"drill": drill})
+        with suppress(FupanError):  # The alert matters more than its details.
+            if drill := Driller(warehouse, seen.watches[incident.lead.subject], incident, now).drill():
+                drilled[incident.id] = incident.model_copy(update={"drill": drill})
     return [drilled.get(incident.id, incident) for incident in incidents]
 
 
@@ -107,14 +107,14 @@ def gather_news(
 
 def replay(warehouse: Warehouse, round: Round, seen: Observation) -> tuple[list[Incident], list[News]]:
     """Hour by hour, each with only the signals that were known by then."""
-    signals = sorted(seen.signals, key=lambda signal: signal.end, reverse=True)
+    signals = sorted((_awaited(round, each) for each in seen.signals), key=lambda pair: pair[0], reverse=True)
     incidents: list[Incident] = []
     finished: list[Incident] = []
     news: list[News] = []
     for now in (round.opens + HOUR * step for step in range((round.at - round.opens) // HOUR + 1)):
         arrived = []
-        while signals and signals[-1].end <= now:
-            arrived.append(signals.pop())
+        while signals and signals[-1][0] <= now:
+            arrived.append(signals.pop()[1])
         if not (arrived or incidents):
             continue
         sight = Sight(now, lambda _: None, lambda _: True, seen.since)
@@ -127,6 +127,14 @@ def replay(warehouse: Warehouse, round: Round, seen: Observation) -> tuple[list[
         finished += [each for each in incidents if each.id in old]
         incidents = [each for each in incidents if each.id not in old]
     return sorted([*finished, *incidents], key=lambda incident: incident.start), news
+
+
+def _awaited(round: Round, signal: Signal) -> tuple[datetime, Signal]:
+    """When the tables' `delay` would have let the signal be seen, and its passing too."""
+    tables = (signal.subject,) if signal.kind == "stale" else signal.tables
+    delay = max((round.settings.tables[name].lateness for name in tables), default=timedelta())
+    over_at = signal.over_at and min(signal.over_at + delay, round.at)
+    return min(signal.end + delay, round.at), replace(signal, over_at=over_at)
 
 
 def _absorbing(incidents: list[Incident], seen: Observation, now: datetime) -> list[Incident]:

@@ -28,6 +28,7 @@ class Freshness:
     known: NDArray[np.bool_]
     """For each hour, whether all of its rows are in."""
     hourly: bool
+    regular: bool
     zoned: bool
     due: datetime
     signals: list[Signal]
@@ -78,7 +79,8 @@ def check_table(warehouse: Warehouse, round: Round, name: str, grain: Grain | No
             signals.append(Signal("stale", name, hole.start, grid.edges[hour + 1], resumed, "gap"))
     through = grid.edges[np.flatnonzero(known)[-1] + 1 if known.any() else 0]
     progress = Progress(definition=definition, since=since, through=through)
-    return Freshness(grid, known, rhythm.hourly, warehouse.table(name).zoned, due, signals, judged_from, progress)
+    zoned = warehouse.table(name).zoned
+    return Freshness(grid, known, rhythm.hourly, rhythm.regular, zoned, due, signals, judged_from, progress)
 
 
 def _watermark(warehouse: Warehouse, name: str, rhythm: Rhythm) -> datetime | None:
@@ -109,6 +111,15 @@ def _beyond(rhythm: Rhythm, end: int, mark: datetime) -> Iterator[Hole]:
         yield Hole(first, end, mark, rhythm.reaching(whole, end, 1) if rhythm.like(hour, hour + 1) else whole)
 
 
+def _cut_short(rhythm: Rhythm, hour: int) -> bool:
+    """Whether its rows came as usual, and then stopped. An hour that was thin throughout is a drop."""
+    if not (rhythm.rows[hour] and rhythm.flowing):
+        return False
+    usual, missed = rhythm.usual(hour, hour + 1), rhythm.after(hour, rhythm.last[hour])
+    due = max(usual - missed, 0)
+    return missed >= MISSED_AFTER_ROW and bool(min(0.75 * due, due - 3 * due**0.5) <= rhythm.rows[hour] < usual)
+
+
 def _empty_stretches(rhythm: Rhythm, end: int) -> Iterator[Hole]:
     """Quiet nights are no holes. Where a few rows are usual, the latest hours wait for more to come."""
     grid, busy = rhythm.grid, rhythm.busy[rhythm.busy < end]
@@ -116,15 +127,13 @@ def _empty_stretches(rhythm: Rhythm, end: int) -> Iterator[Hole]:
         if following == last + 1 and following < end:
             continue
         opens, enough = last + 1, 1 if rhythm.regular else BUSY_HOUR
-        missed = rhythm.after(last, rhythm.last[last])
-        usual = rhythm.usual(last, opens)
-        cut = missed >= MISSED_AFTER_ROW and rhythm.rows[last] < usual
+        cut = _cut_short(rhythm, last) and not _cut_short(rhythm, last - 1)
         stale = cut or rhythm.usual(opens, following) >= enough
         if not stale and following < end:
             continue
         first = last if cut else rhythm.reaching(opens, following, 1)
         start = grid.edges[first] + timedelta(seconds=int(rhythm.last[last]) if cut else 0)
-        stale_from = last if cut and missed >= usual / 2 else rhythm.reaching(opens, following, 1 if cut else enough)
+        stale_from = rhythm.reaching(opens, following, 1 if cut else enough)
         closes = following
         if following < end:
             closes = opens + bisect_left(range(opens, following), True, key=lambda n: not rhythm.usual(n, following))

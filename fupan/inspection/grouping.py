@@ -137,6 +137,7 @@ def _joined(earlier: Signal, later: Signal) -> Signal:
     return replace(
         worst,
         start=min(earlier.start, later.start),
+        began=min(each.began or each.start for each in (earlier, later)),
         end=last.end,
         over_at=last.over_at,
         ending=last.ending,

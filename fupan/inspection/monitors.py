@@ -16,6 +16,7 @@ from fupan.inspection.calendar import unusual_buckets
 from fupan.inspection.freshness import Freshness
 from fupan.inspection.grid import STEPS, Grain, Grid
 from fupan.inspection.history import History, Key, Wanted, fingerprint, read_history
+from fupan.inspection.outages import Onsets, hold_outages
 from fupan.inspection.rounds import Progress, Round
 from fupan.investigation.scope import resolve_segment
 from fupan.periods import WEEK
@@ -26,6 +27,9 @@ from fupan.settings.fields import Segment
 from fupan.settings.monitors import Monitor
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.probes import require_computable, require_dimension
+
+LEAST_RANKED = 5
+"""A quantile of fewer events is one or two of them, and is not judged."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,11 @@ class Aim:
     def scales(self) -> bool:
         """Whether the metric grows with its segment, as a count does and a rate does not."""
         return self.measure.shape == "sum"
+
+    @property
+    def counts(self) -> bool:
+        [first, *others] = self.measure.parts.values()
+        return self.scales and first.kind != "sum" and not others and isinstance(self.measure.tree, exp.Column)
 
     @property
     def levels(self) -> list[tuple[str, ...]]:
@@ -83,9 +92,11 @@ class Level:
     keys: list[Key]
     actual: Floats
     volume: Floats
+    usual_volume: Floats
     judged: Judged
     new: NDArray[np.bool_]
     """Segments that have appeared too lately to be judged."""
+    outages: Onsets
 
 
 @dataclass(frozen=True)
@@ -101,6 +112,14 @@ class Watch:
 
     def segment(self, level: Level, row: int) -> Segment:
         return self.aim.scope | {name: [value] for name, value in zip(level.by, level.keys[row], strict=True)}
+
+    def find(self, segment: Segment) -> tuple[Level, int] | None:
+        """None if the monitor has changed since it saw the segment."""
+        for level in self.levels:
+            key = tuple(segment[name][0] for name in level.by if name in segment)
+            if key in level.keys and self.segment(level, row := level.keys.index(key)) == segment:
+                return level, row
+        return None
 
     def edge(self, bucket: int) -> datetime:
         return self.grid.edges[self.first + bucket]
@@ -144,6 +163,9 @@ def watch_monitor(warehouse: Warehouse, round: Round, aim: Aim, tables: Sequence
         _judge(round, aim, by, read_history(warehouse, round, aim.wanted(by), grid, end), grid, known[:end], first)
         for by in aim.levels
     ]
+    if aim.measure.shape == "quantile" and not (aim.monitor.fixed or all(table.regular for table in tables)):
+        for level in levels:
+            level.judged.score[level.volume < LEAST_RANKED] = np.nan
     ordinary = known[:end] & ~unusual_buckets(round.workspace, grid, [aim.scope])[0]
     series = sum(len(level.keys) for level in levels)
     progress = Progress(definition=definition, since=since, through=grid.edges[-1], series=series)
@@ -159,19 +181,23 @@ def _judge(
     born = ~np.logical_and.accumulate(absent, axis=1)
     values[absent & born & (volumes == 0)] = aim.empty
     values[:, ~known] = np.nan
-    actual = values[:, first:].copy()
+    actual, volume, usual = values[:, first:].copy(), volumes[:, first:].copy(), _usual_volume(volumes, grid, first)
+    outages: Onsets = {}
     if monitor.fixed:
         judged = _by_rule(monitor, actual)
     else:
         segments = [aim.scope | {name: [value] for name, value in zip(by, key, strict=True)} for key in history.keys]
         unusual = unusual_buckets(round.workspace, grid, segments)
-        series = Series(values, grid.clock, grid.grain, _kind(aim.measure, history), volumes, unusual)
-        judged = judge(series, first, family=max(len(values), 1) * len(round.settings.monitors))
+        series = Series(values, grid.clock, grid.grain, _kind(aim, history), volumes, unusual)
+        family = max(len(values), 1) * len(round.settings.monitors)
+        judged = judge(series, first, family)
+        if aim.empty == 0 and -1 in aim.directions:
+            outages = hold_outages(series, judged, first, family)
     if monitor.min_volume:
-        volume = np.fmax(volumes[:, first:], _usual_volume(volumes, grid, first)) if aim.scales else volumes[:, first:]
-        judged.score[volume < monitor.min_volume] = np.nan
+        # A count that falls to nothing is not too small to matter.
+        judged.score[(np.fmax(volume, usual) if aim.scales else volume) < monitor.min_volume] = np.nan
     new = born[:, first:] & np.isnan(judged.expected) & ~np.isnan(actual)
-    return Level(by, history.keys, actual, volumes[:, first:].copy(), judged, new)
+    return Level(by, history.keys, actual, volume, usual, judged, new, outages)
 
 
 def _by_rule(monitor: Monitor, actual: Floats) -> Judged:
@@ -181,11 +207,10 @@ def _by_rule(monitor: Monitor, actual: Floats) -> Judged:
     return Judged(limit, low, high, score, np.zeros(actual.shape, bool))
 
 
-def _kind(measure: Measure, history: History) -> Kind:
-    if measure.shape == "sum":
-        [first, *others] = measure.parts.values()
-        return "count" if first.kind != "sum" and not others and isinstance(measure.tree, exp.Column) else "sum"
-    if measure.shape != "ratio":
+def _kind(aim: Aim, history: History) -> Kind:
+    if aim.scales:
+        return "count" if aim.counts else "sum"
+    if aim.measure.shape != "ratio":
         return "level"
     values, trials = history.values[:, -400:], history.volumes[:, -400:]
     events = np.nan_to_num(values * trials)
@@ -194,6 +219,5 @@ def _kind(measure: Measure, history: History) -> Kind:
 
 
 def _usual_volume(volumes: Floats, grid: Grid, first: int) -> Floats:
-    """A count that falls to nothing is not too small to matter."""
     lag, end = WEEK // grid.step, volumes.shape[1]
     return np.asarray(np.median([volumes[:, first - lag * back : end - lag * back] for back in (1, 2)], axis=0))

@@ -1,7 +1,7 @@
 """Everything that one round saw. Whatever cannot be watched is itself a signal, and stops nothing else."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -33,11 +33,10 @@ class Observation:
     """Entries under `jobs` of which nothing is known now."""
 
     def __or__(self, other: "Observation") -> "Observation":
-        def both(name: str) -> object:
-            ours, theirs = getattr(self, name), getattr(other, name)
-            return ours + theirs if isinstance(ours, list) else ours | theirs
-
-        return Observation(**{name: both(name) for name in vars(self)})  # type: ignore[arg-type]
+        both = {}
+        for name, ours in vars(self).items():
+            both[name] = ours + vars(other)[name] if isinstance(ours, list) else ours | vars(other)[name]
+        return Observation(**both)
 
 
 def check_tables(warehouse: Warehouse, round: Round) -> Observation:
@@ -50,7 +49,7 @@ def check_tables(warehouse: Warehouse, round: Round) -> Observation:
                 if step.startswith("table:"):
                     readers.setdefault(step.removeprefix("table:"), [])
     for name, monitor in settings.monitors.items():
-        with _catching(lambda _: None):  # It is reported when its turn comes.
+        with _catching():  # It is reported when its turn comes.
             for table in warehouse.dictionary.measure(warehouse.dictionary.find(monitor.metric)).tables:
                 if settings.tables[table].time:
                     readers[table].append(name)
@@ -61,13 +60,14 @@ def check_tables(warehouse: Warehouse, round: Round) -> Observation:
         notify = tuple(dict.fromkeys(channel for monitor in monitors for channel in monitor.notify))
         signals: list[Signal] = []
         seen.judged_from["stale", table] = round.opens
-        with _catching(lambda error: signals.append(Signal("stale", table, round.opens, round.opens, error=error))):  # noqa: B023
+        with _catching() as errors:
             fresh = seen.tables[table] = check_table(warehouse, round, table, grain)
             signals += fresh.signals
             seen.judged_from["stale", table], seen.since["stale", table] = fresh.judged_from, fresh.progress.since
             seen.progress[f"table:{table}"] = fresh.progress
-        about = {"monitor": next(iter(names), None), "notify": notify, "places": (f"table:{table}",)}
-        seen.signals += [replace(signal, **about) for signal in signals]  # type: ignore[arg-type]
+        signals += [Signal("stale", table, round.opens, round.opens, error=error) for error in errors]
+        first = next(iter(names), None)
+        seen.signals += [replace(each, monitor=first, notify=notify, places=(f"table:{table}",)) for each in signals]
     return seen
 
 
@@ -114,8 +114,7 @@ def _reporting(seen: Observation, round: Round, subject: str, notify: list[str])
     channels, (kind, _, name) = round.settings.channels, subject.partition(":")
     # With its own channels misspelt, it is better that everyone hears than no one.
     heard = tuple(each for each in notify if each in channels) or tuple(channels if notify else ())
-    errors: list[str] = []
-    with _catching(errors.append):
+    with _catching() as errors:
         yield
         require_channels(round.workspace, (f"{kind}s", name, "notify"), notify)
     for error in errors:
@@ -125,10 +124,11 @@ def _reporting(seen: Observation, round: Round, subject: str, notify: list[str])
 
 
 @contextmanager
-def _catching(report: Callable[[str], None]) -> Iterator[None]:
+def _catching() -> Iterator[list[str]]:
+    errors: list[str] = []
     try:
-        yield
+        yield errors
     except FupanError as error:
-        report(str(error))
+        errors.append(str(error))
     except Exception as error:  # noqa: BLE001 - Even a fault of ours in one monitor must not blind the others.
-        report(f"{type(error).__name__}: {error}")
+        errors.append(f"{type(error).__name__}: {error}")

@@ -42,8 +42,18 @@ class Rhythm:
     @cached_property
     def regular(self) -> bool:
         """Whether it has the very same rows day after day, as an aggregate has. Then one missing row tells."""
-        later = self.busy[self.busy >= self.busy[0] + 24]
+        later = self.busy[self.busy >= self.busy.min(initial=len(self.grid)) + 24]
         return len(later) >= 3 and bool(np.mean(self.rows[later] == self.rows[later - 24]) >= 0.85)
+
+    @cached_property
+    def flowing(self) -> bool:
+        """Whether a busy hour's rows run on to its end, or to its last tick in a table of minutes' totals.
+
+        Where they are stamped in a batch instead, the time of the last row tells only how many there were.
+        """
+        rows, last = self.rows[self.busy], self.last[self.busy]
+        typical = float(np.median(last[rows >= np.median(rows)]))
+        return typical >= 55 * 60 or typical in (30 * 60, 45 * 60, 50 * 60)
 
     def like(self, first: int, end: int) -> list[slice]:
         """The same stretch in earlier weeks. On a holiday, or with under three weeks, on earlier days."""
