@@ -26,6 +26,9 @@ def retrospective(
     recipe: str | None = None,
     style: Style | None = None,
     today: str | None = None,
+    role: str | None = None,
+    user: str | None = None,
+    ticket: str | None = None,
 ) -> Draft:
     """Explain how metrics changed in a period, or what a campaign did, and store the report as a draft.
 
@@ -40,10 +43,13 @@ def retrospective(
         recipe: A recipe, which brings metrics, drill order, evidence and a style.
         style: full, brief or monthly.
         today: The day from which "last week" is seen.
+        role: Compute it under this data role, so that those who have it can read it.
+        user: Who asked, for the audit log.
+        ticket: A request that the web site has stored, in place of all the above.
     """
     asked = {"metrics": metrics, "period": period, "baseline": baseline, "where": where, "campaign": campaign}
-    request = Request.of(**asked, language=language, recipe=recipe, style=style, today=today)
-    return report_on(steps.confirm_metrics(read_request(request, Path(workspace)), Path(workspace)))
+    request = Request.of(**asked, language=language, recipe=recipe, style=style, today=today, role=role, user=user)
+    return report_on(steps.confirm_metrics(read_request(request, Path(workspace), ticket), Path(workspace)))
 
 
 @flow

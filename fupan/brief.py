@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import Field, ValidationError
 
+from fupan.callers import Caller
 from fupan.claims import Frozen
 from fupan.errors import InputError
 from fupan.periods import DAY, Span, midnight
@@ -34,6 +35,8 @@ class Request(Frozen):
     style: Style | None = None
     today: Text | None = None
     """The day that "last week" is seen from."""
+    role: str | None = None
+    user: str | None = None
 
     @classmethod
     def of(cls, **options: object) -> Self:
@@ -152,6 +155,7 @@ class Brief(Frozen):
     """What the user said besides, which every prompt keeps."""
     recipe: str | None = None
     style: Style = "full"
+    caller: Caller = Field(default_factory=Caller)
     settings: Settings
     """The definitions as they stood, so that a replay computes the same thing."""
     root: Path = Field(Path(), exclude=True)
@@ -159,7 +163,7 @@ class Brief(Frozen):
 
     @property
     def workspace(self) -> Workspace:
-        return Workspace(self.root, self.settings)
+        return Workspace(self.root, self.settings, caller=self.caller)
 
     @property
     def campaign(self) -> Campaign | None:

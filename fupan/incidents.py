@@ -16,7 +16,7 @@ from fupan.settings.fields import Segment
 
 Kind = Literal["anomaly", "stale", "job", "broken"]
 State = Literal["open", "acknowledged", "muted", "recovered"]
-Ending = Literal["back", "new_normal", "gap", "revised", "unwatched", "merged"]
+Ending = Literal["back", "faded", "new_normal", "gap", "revised", "unwatched", "merged"]
 Event = Literal["opened", "worsened", "relapsed", "recovered", "missed"]
 """`missed` was over by the time that it was found."""
 Subject = tuple[Kind, str]

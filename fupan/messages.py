@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from fupan.settings.fields import Language
+from fupan.wording import phrases
 
 
 class Item(BaseModel):
@@ -27,3 +28,8 @@ class Message(BaseModel):
     link: str | None = None
     tone: Literal["alert", "recovery", "info"] = "info"
     language: Language = "en"
+
+
+def withheld(name: str, language: Language) -> Item:
+    """What a channel is told of something that its data role does not cover."""
+    return Item(headline=phrases(language)["roles.withheld"].format(name=name))

@@ -4,14 +4,15 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
-from fupan.errors import InputError
+from fupan.callers import Caller
+from fupan.errors import InputError, suggest
 from fupan.settings import Settings
 from fupan.yaml_files import Place as Place
 from fupan.yaml_files import position, read_yaml
@@ -42,6 +43,7 @@ class Workspace:
     root: Path
     settings: Settings
     lines: Mapping[Place, int] = field(default_factory=dict, compare=False)
+    caller: Caller = field(default_factory=Caller)
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:
@@ -52,6 +54,21 @@ class Workspace:
     @classmethod
     def of(cls, root: Path, text: bytes) -> Self:
         return cls(root, *read_yaml(FILE, text, Settings))
+
+    def acting(self, role: str | None, name: str | None = None) -> Self:
+        """The operator, or someone for whom the operator vouches, with only this data role's rights."""
+        if role is None:
+            return replace(self, caller=Caller(name=name or self.caller.name))
+        if role not in self.settings.roles:
+            raise InputError(f'role "{role}" is not in fupan.yaml. {suggest(role, self.settings.roles)}')
+        return self.read_by(name or self.caller.name, role)
+
+    def read_by(self, name: str, role: str | None) -> Self:
+        return replace(self, caller=Caller.reading(self.settings, name, role))
+
+    def heard_by(self, channel: str) -> Caller:
+        known = self.settings.channels.get(channel)
+        return Caller.reading(self.settings, channel, known.role if known else None)
 
     @property
     def state(self) -> Path:

@@ -12,7 +12,7 @@ from fupan.brief import Brief
 from fupan.errors import InputError
 from fupan.investigation import ledger
 from fupan.investigation.calendar import Appointment, checkpoint_of, is_ready, report_at
-from fupan.messages import Item, Message
+from fupan.messages import Item, Message, withheld
 from fupan.notify.delivery import deliver
 from fupan.report.draft import Draft
 from fupan.report.page import escape_markdown
@@ -20,6 +20,7 @@ from fupan.report.publish import publish
 from fupan.store import outbox
 from fupan.store.database import connect, taking_turns
 from fupan.store.runs import load_findings
+from fupan.store.visibility import may_see
 from fupan.tasks.retrospective import confirm_metrics
 from fupan.tasks.switch import leave_artifacts, step
 from fupan.wording import phrases
@@ -79,7 +80,13 @@ def announce(appointment: Appointment, draft: Draft, workspace: Path) -> None:
     with connect(opened) as store, store.begin():
         ledger.keep(store, appointment, draft.run)
         for channel in appointment.notify:
-            outbox.post(store, appointment.key, channel, message)
+            closed = Message(title="fupan", items=[withheld(draft.run, message.language)], language=message.language)
+            outbox.post(
+                store,
+                appointment.key,
+                channel,
+                message if may_see(store, draft.run, opened.heard_by(channel)) else closed,
+            )
     headlines = (f"- {escape_markdown(item.headline)}" for item in message.items)
     leave_artifacts("review", "\n".join([escape_markdown(message.title), "", *headlines]), opened, draft.report)
     if appointment.notify:

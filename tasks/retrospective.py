@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -34,7 +35,7 @@ T = TypeVar("T")
 
 @step
 def confirm_metrics(request: Request, workspace: Path, run: str | None = None) -> Brief:
-    with open_warehouse(Workspace.open(workspace)) as warehouse:
+    with open_warehouse(Workspace.open(workspace).acting(request.role, request.user)) as warehouse:
         brief = confirm.confirm(warehouse, request)
     brief = brief.model_copy(update={"run": run or brief.run})
     with connect(brief.workspace) as store:
@@ -160,7 +161,7 @@ def _warehouse(brief: Brief) -> AbstractContextManager[Warehouse]:
         return open_warehouse(brief.workspace, brief.run)
     # A stored brief does not say where the store is, and a replay's queries are logged there too.
     store = Workspace.open(brief.root).settings.store
-    return open_warehouse(Workspace(brief.root, brief.settings.model_copy(update={"store": store})))
+    return open_warehouse(replace(brief.workspace, settings=brief.settings.model_copy(update={"store": store})))
 
 
 def _per_metric(brief: Brief, data: Cube, work: Callable[[Comparison, Reading, Cells], T]) -> dict[str, T]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from fupan.errors import InputError
+from fupan.errors import InputError, Refusal
 from fupan.notify.delivery import deliver
 from fupan.report.page import escape_markdown
 from fupan.review import following, signing
@@ -12,7 +12,7 @@ from fupan.review.following import FollowUp
 from fupan.review.notices import describe_outcome
 from fupan.review.sheet import Sheet, read_sheet, sheet_lines
 from fupan.review.signing import Signed
-from fupan.tasks.switch import leave_artifacts, step
+from fupan.tasks.switch import leave_artifacts, on_prefect, step
 from fupan.workspace import Workspace
 
 Outcome = Literal["approved", "rejected"]
@@ -29,7 +29,7 @@ def outcome_of(approve: bool, reject: bool, reason: str | None) -> Outcome | Non
 
 @step
 def save_review(workspace: Path, run: str, changes: Changes, by: str | None, version: int | None) -> Sheet:
-    opened = Workspace.open(workspace)
+    opened = _vouched(workspace)
     changed = changes.causes or changes.texts
     sheet = signing.save_changes(opened, run, changes, by, version) if changed else read_sheet(opened, run)
     _show("review", sheet_lines(sheet, opened.settings.language), opened, sheet.report)
@@ -40,7 +40,7 @@ def save_review(workspace: Path, run: str, changes: Changes, by: str | None, ver
 def sign_report(
     workspace: Path, run: str, outcome: Outcome, by: str | None, reason: str, version: int | None, changes: Changes
 ) -> Signed:
-    signed = signing.sign(opened := Workspace.open(workspace), run, outcome, by, reason, version, changes)
+    signed = signing.sign(opened := _vouched(workspace), run, outcome, by, reason, version, changes)
     _show("review", signed.summary.splitlines(), opened, signed.report)
     return signed
 
@@ -63,6 +63,15 @@ def send_notices(workspace: Path, result: Result) -> Result:
     if isinstance(result, Signed) and not result.actions:
         return result
     return result.model_copy(update={"undelivered": deliver(Workspace.open(workspace)).problems})
+
+
+def _vouched(workspace: Path) -> Workspace:
+    opened = Workspace.open(workspace)
+    if opened.settings.roles and on_prefect():
+        raise Refusal(
+            "Prefect has no users, and this workspace has data roles. Review on the web site, or with `fupan review`."
+        )
+    return opened
 
 
 def _show(key: str, lines: list[str], workspace: Workspace, report: Path | None = None) -> None:

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import click
 
-from fupan.app.options import PERIOD, common, where_option
+from fupan.app.options import PERIOD, common, role_option, where_option
 from fupan.periods import Grain
 
 commands = click.Group()
@@ -17,18 +17,21 @@ commands = click.Group()
 @click.option("--grain", type=click.Choice(get_args(Grain)), help="Split by local time. Weeks start on Monday.")
 @click.option("--period", metavar="P", help=f"{PERIOD} Without it, all the data.")
 @where_option
+@role_option
 @click.option("--limit", type=click.IntRange(1), help="Return at most this many rows.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV that is safe to open in a spreadsheet.")
 @click.option("--sql", "show_sql", is_flag=True, help="Print the SQL too.")
 @common
-def query(metrics: list[str], workspace: Path, as_json: bool, as_csv: bool, show_sql: bool, **options: Any) -> None:
+def query(
+    metrics: list[str], workspace: Path, as_json: bool, as_csv: bool, show_sql: bool, role: str | None, **options: Any
+) -> None:
     """Compute metrics by dimensions and time."""
     from fupan.app import display
     from fupan.investigation.query import answer_query
     from fupan.warehouse.door import open_warehouse
     from fupan.workspace import Workspace
 
-    with display.progress(), open_warehouse(Workspace.open(workspace)) as warehouse:
+    with display.progress(), open_warehouse(Workspace.open(workspace).acting(role)) as warehouse:
         answer = answer_query(warehouse, metrics, **options)
     display.answer(answer, as_json=as_json, as_csv=as_csv, show_sql=show_sql)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fupan.app.options import PERIOD, common, json_option, language_option, where_option
+from fupan.app.options import PERIOD, common, json_option, language_option, role_option, where_option
 
 if TYPE_CHECKING:
     from fupan.settings.fields import Language
@@ -37,6 +37,7 @@ def demo(name: str, workspace: Path | None, language: "Language | None", as_json
 @click.option("--style", type=click.Choice(["full", "brief", "monthly"]), help="The report's form.")
 @click.option("--today", metavar="DAY", help='The day from which "last week" is seen.')
 @click.option("--dry-run", is_flag=True, help="Show what was understood, and stop there.")
+@role_option
 @language_option
 @common
 def retro(as_json: bool, dry_run: bool, **options: Any) -> int:

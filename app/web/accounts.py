@@ -80,7 +80,7 @@ def users(visit: Admin) -> Response:
 @router.post("/users")
 def add_user(visit: Admin, role: Annotated[Role, Form()]) -> Response:
     try:
-        accounts.add_user(visit.workspace, visit["name"], role, visit["password"])
+        accounts.add_user(visit.workspace, visit["name"], role, visit["password"], data_role=visit["data_role"])
     except Declined as error:
         return _users_page(visit, 400, visit.explain(error))
     return visit.redirect("/users", "saved")
@@ -91,7 +91,13 @@ def change_user(visit: Admin, role: Annotated[Role | None, Form()] = None) -> Re
     password, disabled = visit["password"] or None, {"yes": True, "no": False}.get(visit["disabled"])
     try:
         accounts.change_user(
-            visit.workspace, visit["user"], role=role, password=password, disabled=disabled, by=visit.user.name
+            visit.workspace,
+            visit["user"],
+            role=role,
+            data_role=visit["data_role"] if "data_role" in visit.form else None,
+            password=password,
+            disabled=disabled,
+            by=visit.user.name,
         )
     except Declined as error:
         return _users_page(visit, 400, visit.explain(error))

@@ -55,7 +55,7 @@ def inspections(visit: Viewer, paging: Paged) -> Response:
 def report(visit: Viewer, name: str, plain: bool = False) -> Response:
     """A browser gets the report in a frame, with the way to its review and trace. A program gets the file."""
     file = (folder := visit.workspace.root / "reports") / name
-    if not (_REPORT.fullmatch(name) and _is_within(file, folder)):
+    if not (_REPORT.fullmatch(name) and _is_within(file, folder) and desk.may_open(visit.workspace, name)):
         raise HTTPException(404)
     if plain or file.suffix != ".html" or not visit.wants_page:
         visit.request.state.policy = REPORT_POLICY

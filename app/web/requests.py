@@ -10,12 +10,11 @@ from pydantic import ValidationError
 
 from fupan.app.web.visit import STATUS, Reviewer, Viewer, Visit
 from fupan.ask.questions import Question
-from fupan.ask.requests import describe, understand
+from fupan.ask.requests import describe
 from fupan.brief import Request
 from fupan.errors import FupanError, InputError
-from fupan.investigation.confirm import confirm
 from fupan.investigation.cookbook import find_recipes
-from fupan.warehouse.door import open_warehouse
+from fupan.semantic.restriction import restricted
 
 router = APIRouter(prefix="/requests")
 
@@ -29,15 +28,12 @@ def form(visit: Reviewer) -> Response:
 
 @router.post("")
 def start(visit: Reviewer) -> Response:
+    caller = restricted(visit.workspace).caller  # This refuses someone with no data role.
     try:
-        request = _request(visit)
-        # A question or a mistake is put to the person now, while the form is still there.
-        with open_warehouse(visit.workspace) as warehouse:
-            confirm(warehouse, read := understand(warehouse, request))
-        parameters = request.model_dump(exclude_defaults=True)
+        request = _request(visit).model_copy(update={"role": caller.role, "user": caller.name})
         # A double click sends the form twice. After Back, the same form may ask for something else.
         once = f"{visit['once'][:40]} {hash(request.model_dump_json())}"
-        flow_run = visit.service.registry.start("retrospective", parameters, once=once)
+        flow_run, read = visit.service.request_retrospective(request, once)
     except Question as question:
         return _form(visit, question=question)
     except FupanError as error:
@@ -82,11 +78,12 @@ def _request(visit: Visit) -> Request:
 
 
 def _form(visit: Visit, status: int = 200, problem: str | None = None, question: Question | None = None) -> Response:
-    settings = visit.workspace.settings
+    settings = restricted(visit.workspace).settings
     return visit.page(
         "request",
         status,
         problem=problem,
+        settings=settings,
         question=question,
         once=token_hex(8),
         recipes=list(find_recipes(visit.workspace.root)),

@@ -33,7 +33,7 @@ def start(
     response: Response,
     idempotency_key: Annotated[str | None, Header(max_length=200)] = None,
 ) -> dict[str, str]:
-    flow_run = service.request_retrospective(order, idempotency_key)
+    flow_run, _ = service.request_retrospective(order, idempotency_key)
     response.headers["Location"] = location = f"{router.prefix}/{flow_run}"
     return {"flow_run": str(flow_run), "progress": location}
 

@@ -13,7 +13,8 @@ router = APIRouter()
 def trace(visit: Viewer, run: Run) -> Response:
     spans, listed = desk.trace_of(visit.workspace, run), desk.find_run(visit.workspace, run)
     reports = visit.workspace.root / "reports"
-    report = next((name for name in (f"{run}.html", f"inspections/{run}.html") if (reports / name).is_file()), None)
+    names = (name for name in (f"{run}.html", f"inspections/{run}.html") if desk.may_open(visit.workspace, name))
+    report = next((name for name in names if (reports / name).is_file()), None)
     if not (spans or listed or report):
         raise HTTPException(404)
     rows, depths = list[tuple[Span, int, float]](), dict[str | None, int]()

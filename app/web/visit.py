@@ -154,6 +154,8 @@ class Admit:
         reads = request.method in ("GET", "HEAD")
         if token := visit.cookie("session"):
             visit.session = session_of(visit.workspace, token)
+        if visit.session:
+            visit.workspace = visit.workspace.read_by(visit.user.name, visit.user.data_role)
         if self.role and not visit.session:
             if not (reads and is_operator(request)):
                 raise HTTPException(401)

@@ -176,7 +176,8 @@ def _passing(watch: Watch, level: Level, row: int, at: int, direction: int) -> t
         # A later flag has a signal of its own, which takes over.
         if score >= 1 or calm >= CALM[grain] or later == at + PATIENCE[grain]:
             gone = (row, at) in level.outages and not actual[at : later + 1].any()
-            return watch.edge(later + 1), "new_normal" if gone or judged.adapted[row, later] else "back"
+            ending: Ending = "back" if score >= 1 or calm else "faded"
+            return watch.edge(later + 1), "new_normal" if gone or judged.adapted[row, later] else ending
     return None, "back"
 
 

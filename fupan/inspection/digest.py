@@ -8,6 +8,7 @@ from datetime import datetime
 from fupan.errors import InputError
 from fupan.incidents import absorbed_by
 from fupan.inspection.chains import audience, resolve_chain
+from fupan.inspection.disclosure import disclosed
 from fupan.inspection.overview import chain_health, coming_risks, list_watched
 from fupan.inspection.rounds import CAUGHT_UP, read_progress
 from fupan.jobs import JobHealth
@@ -51,7 +52,8 @@ def write_digest(workspace: Workspace, jobs: Sequence[JobHealth], now: datetime)
         for channel in settings.channels:
             own = _share_of(outlook, channel, chains, workspace)
             if own.chains or own.incidents or any(risk.kind != "occasion" for risk in own.risks):
-                post(store, f"digest:{day}", channel, digest_message(workspace, channel, own, digest.link))
+                link = digest.link if workspace.heard_by(channel).sees_all else None
+                post(store, f"digest:{day}", channel, digest_message(workspace, channel, own, link))
         if not last or last["day"] != day:
             set_mark(store, f"{MARK}last", {"day": day, "start": start, "at": now})
     return digest
@@ -64,9 +66,11 @@ def _share_of(outlook: Outlook, channel: str, chains: dict[str, list[str]], work
         family = [incident, *below[incident.id]]
         if channel in audience([strand for each in family for strand in each.strands], chains, settings):
             incidents += family
+    reader = workspace.heard_by(channel)
+    risks = [risk for risk in outlook.risks if reader.sees_all or risk.kind == "idle"]
     return replace(
         outlook,
-        incidents=incidents,
+        incidents=disclosed(workspace, reader, incidents),
         chains={name: steps for name, steps in outlook.chains.items() if channel in settings.chains[name].notify},
-        risks=[risk for risk in outlook.risks if risk.occasion or channel in audience([risk], chains, settings)],
+        risks=[risk for risk in risks if risk.occasion or channel in audience([risk], chains, settings)],
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from fupan.incidents import Incident, News
+from fupan.inspection.disclosure import disclosed_news
 from fupan.inspection.history import sweep
 from fupan.inspection.observation import Observation
 from fupan.inspection.overview import chain_health, coming_risks, list_watched
@@ -59,9 +60,10 @@ def record(
         with connect(workspace) as store, store.begin():
             save_incidents(store, (each for each in incidents if each != before.get(each.id)))
             for channel in dict.fromkeys(channel for each in news for channel in each.channels):
-                told = [each for each in news if channel in each.channels]
-                key = f"inspection:{round.run}:{told[0].incident.id}:{len(told[0].incident.told)}"
-                post(store, key, channel, news_message(workspace, channel, told, inspection.link))
+                if told := disclosed_news(workspace, channel, (each for each in news if channel in each.channels)):
+                    key = f"inspection:{round.run}:{told[0].incident.id}:{len(told[0].incident.told)}"
+                    link = inspection.link if workspace.heard_by(channel).sees_all else None
+                    post(store, key, channel, news_message(workspace, channel, told, link))
             save_progress(store, round, seen.progress)
         sweep(workspace.state)
     return inspection

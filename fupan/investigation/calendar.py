@@ -75,6 +75,7 @@ def report_at(settings: Settings, name: str, at: datetime) -> Appointment:
     return Appointment(
         key=f"report/{name}/{local.astimezone(UTC).isoformat()}",
         request=Request(
+            role=report.role,
             metrics=report.metrics,
             period=str(relative_period(report.period, local.date())),
             baseline=report.baseline if "baseline" in report.model_fields_set else None,

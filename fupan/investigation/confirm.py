@@ -93,6 +93,7 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
         constraints=read.constraints,
         recipe=request.recipe,
         style=request.style or "full",
+        caller=warehouse.workspace.caller,
         settings=frozen,
         root=warehouse.workspace.root,
     )

@@ -6,8 +6,10 @@ from functools import partial
 from math import isclose, isnan
 from typing import Literal
 
+from sqlglot import exp
+
 from fupan.claims import Frozen
-from fupan.errors import InputError, Refusal
+from fupan.errors import InputError, Refusal, suggest
 from fupan.inspection.chains import require_channels, resolve_chain
 from fupan.inspection.monitors import take_aim
 from fupan.investigation import soundness
@@ -82,6 +84,8 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     yield from (partial(resolve_chain, warehouse.dictionary, name) for name in settings.chains)
     yield from (partial(require_channel, warehouse.workspace, name) for name in settings.channels)
     yield partial(require_schedules, warehouse.workspace)
+    yield from (partial(_check_role, warehouse.workspace, name) for name in settings.roles)
+    yield from (partial(_check_channel_role, warehouse.workspace, name) for name in settings.channels if settings.roles)
     yield partial(require_recipes, warehouse)
     yield from (partial(soundness.require_owner, warehouse, name) for name in settings.owners)
     for block in ("monitors", "jobs", "chains", "owners"):
@@ -95,6 +99,18 @@ def _check_table(warehouse: Warehouse, name: str) -> None:
         declared_through(warehouse, name)
     if warehouse.dictionary.tables[name].key:
         warehouse.require_unique(frozenset([name]))
+
+
+def _check_role(workspace: Workspace, name: str) -> None:
+    with open_warehouse(workspace.acting(name)) as warehouse:
+        for table in warehouse.dictionary.tables:
+            warehouse.run(warehouse.table(table).select(exp.Literal.number(1)).limit(0))
+
+
+def _check_channel_role(workspace: Workspace, name: str) -> None:
+    if (role := workspace.settings.channels[name].role) not in workspace.settings.roles:
+        remedy = suggest(role or "", workspace.settings.roles)
+        raise workspace.error(("channels", name), f"channel {name} needs a `role`, or it hears of no data. {remedy}")
 
 
 def _check_campaign(warehouse: Warehouse, name: str) -> None:

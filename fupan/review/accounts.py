@@ -72,12 +72,14 @@ def list_users(workspace: Workspace) -> list[User]:
         return users.read_users(store)
 
 
-def add_user(workspace: Workspace, name: str, role: Role, password: str, *, first: bool = False) -> User:
+def add_user(
+    workspace: Workspace, name: str, role: Role, password: str, *, data_role: str | None = None, first: bool = False
+) -> User:
     """With `first`, only if there is no user yet."""
     name = " ".join(normalize("NFKC", name).split())
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise Declined("name", most=LONGEST_NAME)
-    user, hashed = User(name=name, role=role), _new_hash(password)
+    user, hashed = User(name=name, role=role, data_role=_data_role(workspace, data_role)), _new_hash(password)
     with _changing(workspace) as store:
         if first and users.read_users(store):
             raise Declined("not_first")
@@ -92,19 +94,29 @@ def change_user(
     name: str,
     *,
     role: Role | None = None,
+    data_role: str | None = None,
     password: str | None = None,
     disabled: bool | None = None,
     by: str | None = None,
 ) -> User:
-    """`by` is a user of the site, who cannot lock themselves out. The operator may do anything."""
+    """`by` is a user of the site, who cannot lock themselves out. The operator may do anything.
+
+    An empty `data_role` takes it away.
+    """
     secret = {} if password is None else {"password_hash": _new_hash(password)}
     with _changing(workspace) as store:
         if not (was := _find(store, name)):
             raise Declined("unknown", name=name[:LONGEST_NAME])
-        user = User(name=was.name, role=role or was.role, disabled=was.disabled if disabled is None else disabled)
+        data_role = was.data_role if data_role is None else _data_role(workspace, data_role)
+        user = User(
+            name=was.name,
+            role=role or was.role,
+            data_role=data_role,
+            disabled=was.disabled if disabled is None else disabled,
+        )
         if by == user.name and user != was:
             raise Declined("self")
-        users.update_user(store, user.name, role=user.role, disabled=user.disabled, **secret)
+        users.update_user(store, user.name, role=user.role, data_role=data_role, disabled=user.disabled, **secret)
         if secret or user.disabled:
             users.delete_sessions_of(store, user.name)
     return user
@@ -181,3 +193,7 @@ def _bytes(password: str) -> bytes:
 def _digest(token: str) -> str:
     """A copy of the store must not be a way in."""
     return sha256(token.encode()).hexdigest()
+
+
+def _data_role(workspace: Workspace, name: str | None) -> str | None:
+    return workspace.acting(name or None).caller.role

@@ -24,6 +24,11 @@ def find_run(workspace: Workspace, run: str) -> Listed | None:
         return next(iter(read_listed(store, 1, run=run)), None)
 
 
+def may_open(workspace: Workspace, name: str) -> bool:
+    """For a file under `reports/`. An inspection's was made from all the data."""
+    return workspace.caller.sees_all or find_run(workspace, name.rpartition(".")[0]) is not None
+
+
 def trace_of(workspace: Workspace, run: str) -> list[Span]:
     with connect(workspace) as store:
         return read_trace(store, run)
@@ -52,6 +57,8 @@ class Written:
 
 def list_inspections(workspace: Workspace) -> list[Written]:
     """The reports of inspections and digests, the latest first. Only their files record them."""
+    if not workspace.caller.sees_all:
+        return []
     return sorted(map(_written, workspace.root.glob("reports/inspections/*.html")), key=lambda each: each.at)[::-1]
 
 

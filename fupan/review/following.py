@@ -1,5 +1,7 @@
 """The follow-up: outcomes for what was done, and a reminder for what was not."""
 
+from dataclasses import replace
+
 from fupan.cases import Action
 from fupan.claims import Frozen
 from fupan.errors import FupanError
@@ -8,6 +10,7 @@ from fupan.review.notices import tell_owners
 from fupan.review.outcomes import measure_action, weeks_around
 from fupan.store.actions import find_action, read_actions, save_action
 from fupan.store.database import connect
+from fupan.store.runs import load_findings
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 
@@ -31,7 +34,7 @@ def measure_outcomes(workspace: Workspace) -> FollowUp:
         try:
             if weeks_around(action)[1].last < day:
                 # Under a name of its own, so that these queries never join those of the signed report.
-                with open_warehouse(workspace, f"action-{action.id}") as warehouse:
+                with open_warehouse(_as_its_case(workspace, action), f"action-{action.id}") as warehouse:
                     found = measure_action(warehouse, action, day)
         except FupanError as error:
             problems.append(f"action {action.id}: {error}")
@@ -45,6 +48,12 @@ def measure_outcomes(workspace: Workspace) -> FollowUp:
                 save_action(store, measured[-1])
                 tell_owners(store, workspace, "measured", measured[-1:])
     return FollowUp(measured=measured, waiting=waiting, problems=problems)
+
+
+def _as_its_case(workspace: Workspace, action: Action) -> Workspace:
+    """Whoever sees the case sees the outcome, so it is measured on the same rows."""
+    with connect(workspace) as store:
+        return replace(workspace, caller=load_findings(store, action.run, workspace.root).brief.caller)
 
 
 def remind_owners(workspace: Workspace) -> list[Action]:

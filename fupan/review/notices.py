@@ -6,9 +6,10 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from fupan.cases import Action
-from fupan.messages import Item, Message
+from fupan.messages import Item, Message, withheld
 from fupan.settings import Settings
 from fupan.store import outbox
+from fupan.store.visibility import may_see
 from fupan.voice import Voice
 from fupan.workspace import Workspace
 
@@ -24,7 +25,13 @@ def tell_owners(store: Connection, workspace: Workspace, news: News, actions: Se
         for channel in owner.notify:
             language = (channel in settings.channels and settings.channels[channel].language) or settings.language
             voice = Voice(settings.model_copy(update={"language": language}), year=0)
-            items = [_item(workspace, voice, news, action) for action in own]
+            hearer = workspace.heard_by(channel)
+            items = [
+                _item(workspace, voice, news, action)
+                if may_see(store, action.run, hearer)
+                else withheld(f"#{action.id}", language)
+                for action in own
+            ]
             title = voice.say(f"action_news.{news}", owner=name)
             message = Message(title=title, items=items, link=items[0].link, language=language)
             outbox.post(store, f"action/{own[0].id}/{own[0].assignments}/{news}", channel, message)

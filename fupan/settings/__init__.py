@@ -13,6 +13,7 @@ from fupan.settings.jobs import Job
 from fupan.settings.model import Model, Tracing
 from fupan.settings.monitors import Chain, Monitor
 from fupan.settings.people import Owner
+from fupan.settings.roles import Role
 
 
 class Limits(Block):
@@ -36,6 +37,7 @@ class Settings(Block):
     events: dict[str, Event] = Field({}, description="The workspace's own calendar.")
     limits: Limits = Field(default_factory=Limits, description="Bounds on every query.")
     # A retrospective stores none of these: it does not use them, and some may hold a secret that someone typed in.
+    roles: dict[str, Role] = Field({}, exclude=True, description="Data roles. With none, everyone sees all data.")
     monitors: dict[str, Monitor] = Field({}, exclude=True, description="What inspections watch.")
     jobs: dict[str, Job] = Field({}, exclude=True, description="Prefect flows that inspections watch.")
     chains: dict[str, Chain] = Field({}, exclude=True, description="Each business line's jobs, tables and metrics.")

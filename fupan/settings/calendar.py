@@ -69,6 +69,9 @@ class ScheduledReport(Block):
     )
     baseline: Text = Field("weekdays", description="`weekdays`, `previous`, `last-year`, or a period.")
     where: dict[str, Values] = Field({}, description="Review only these rows: `{city: [杭州, 苏州]}`.")
+    role: str | None = Field(
+        None, description="Compute it under this data role, so that those who have it can read it."
+    )
     wait: Duration = Field(
         "6h", description="How long it waits for late data. Then it reviews what is in, and says so."
     )

@@ -25,4 +25,5 @@ class Channel(Block):
     secret: str | None = Field(
         None, repr=False, description="What Feishu, Lark, DingTalk and `webhook` messages are signed with."
     )
+    role: str | None = Field(None, description="Its data role. Once there are `roles`, one without hears of no data.")
     language: Language | None = Field(None, description="The language of its messages, if not the workspace's.")

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 from fupan.cases import Action, State
 from fupan.errors import InputError
 from fupan.store.schema import actions
+from fupan.store.visibility import visible
 
 LARGEST_ID = 2**31 - 1
 
@@ -22,7 +23,8 @@ def save_action(store: Connection, action: Action) -> None:
 
 
 def find_action(store: Connection, number: int) -> Action:
-    body = store.scalar(select(actions.c.body).where(actions.c.id == number)) if 0 < number <= LARGEST_ID else None
+    wanted = select(actions.c.body).where(actions.c.id == number, visible(store, actions.c.run))
+    body = store.scalar(wanted) if 0 < number <= LARGEST_ID else None
     if body is None:
         raise InputError(f"this workspace has no action {number}. `fupan actions --all` lists its actions.")
     return Action.model_validate({**body, "id": number})
@@ -37,7 +39,7 @@ def read_actions(
     most: int | None = None,
 ) -> list[Action]:
     """The latest ones, oldest first."""
-    wanted = select(actions.c.id, actions.c.body)
+    wanted = select(actions.c.id, actions.c.body).where(visible(store, actions.c.run))
     for column, values in ((actions.c.run, runs), (actions.c.state, states), (actions.c.owner, owner and [owner])):
         if values is not None:
             wanted = wanted.where(column.in_(list(values)))

@@ -6,12 +6,13 @@ The index is a table, since the stores' own full-text searches do not split Chin
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 
-from sqlalchemy import BigInteger, Connection, case, cast, func, select
+from sqlalchemy import BigInteger, Connection, Select, case, cast, func, select
 
 from fupan.analysis.relevance import Scorer
 from fupan.cases import Case
 from fupan.store.actions import read_actions
 from fupan.store.schema import cases, postings
+from fupan.store.visibility import caller_of, visible
 
 
 def save_case(store: Connection, saved: Case, terms: Mapping[str, int]) -> None:
@@ -27,17 +28,17 @@ def save_case(store: Connection, saved: Case, terms: Mapping[str, int]) -> None:
 
 
 def case_of(store: Connection, run: str) -> Case | None:
-    return next(iter(_read(store, store.scalars(select(cases.c.id).where(cases.c.run == run)).all())), None)
+    return next(iter(_read(store, store.scalars(_open(store).where(cases.c.run == run)).all())), None)
 
 
 def recent_cases(store: Connection, most: int, skip: int = 0) -> list[Case]:
-    return _read(store, store.scalars(select(cases.c.id).order_by(cases.c.id.desc()).limit(most).offset(skip)).all())
+    return _read(store, store.scalars(_open(store).order_by(cases.c.id.desc()).limit(most).offset(skip)).all())
 
 
 def latest_case(store: Connection, terms: Collection[str], through: date, besides: str) -> Case | None:
     """Of those with one of the terms, the one whose period ends last, and no later than that day."""
     holding = select(postings.c.case_id).where(postings.c.term.in_(list(terms)))
-    wanted = select(cases.c.id).where(cases.c.id.in_(holding), cases.c.last_day <= through, cases.c.run != besides)
+    wanted = _open(store).where(cases.c.id.in_(holding), cases.c.last_day <= through, cases.c.run != besides)
     found = store.scalars(wanted.order_by(cases.c.last_day.desc(), cases.c.id.desc()).limit(1)).all()
     return next(iter(_read(store, found)), None)
 
@@ -51,8 +52,14 @@ def rank_cases(store: Connection, terms: Mapping[str, int], most: int, skip: int
     weight = case({term: terms[term] * scorer.rarity(count) for term, count in holding.items()}, value=postings.c.term)
     score = func.sum(scorer.score(cast(weight, BigInteger), postings.c.times, postings.c.length))
     wanted = select(postings.c.case_id).where(postings.c.term.in_(list(holding))).group_by(postings.c.case_id)
+    if not caller_of(store).sees_all:
+        wanted = wanted.where(postings.c.case_id.in_(_open(store)))
     best = wanted.order_by(score.desc(), postings.c.case_id.desc()).limit(most).offset(skip)
     return _read(store, store.scalars(best).all())
+
+
+def _open(store: Connection) -> Select[int]:
+    return select(cases.c.id).where(visible(store, cases.c.run))
 
 
 def _read(store: Connection, numbers: Sequence[int]) -> list[Case]:

@@ -28,6 +28,7 @@ def connect(workspace: Workspace) -> Iterator[Connection]:
             # In WAL mode this survives a killed process, and saves a disk flush for every query that is logged.
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
             connection.commit()
+        connection.info["caller"] = workspace.caller
         yield connection
 
 

@@ -10,6 +10,7 @@ from fupan.findings import Status
 from fupan.settings.fields import Days, Segment
 from fupan.store.database import in_utc
 from fupan.store.schema import runs, sections
+from fupan.store.visibility import visible
 
 
 class Listed(Frozen):
@@ -38,6 +39,7 @@ def read_listed(
         brief["windows", "period"].label("period"),
         brief["campaign_name"].label("campaign"),
     ).join_from(runs, sections, (sections.c.run == runs.c.id) & (sections.c.name == "brief"))
+    wanted = wanted.where(visible(store, runs.c.id))
     if statuses:
         wanted = wanted.where(runs.c.status.in_(list(statuses)))
     if run is not None:

@@ -5,6 +5,7 @@ from sqlalchemy import Connection, select
 
 from fupan.errors import InputError, suggest
 from fupan.store.schema import results
+from fupan.store.visibility import visible
 
 
 def save_result(store: Connection, run: str, id: str, rows: pa.Table) -> None:
@@ -18,13 +19,15 @@ def save_result(store: Connection, run: str, id: str, rows: pa.Table) -> None:
 
 def result_ids(store: Connection, run: str) -> list[str]:
     with store.begin():
-        ids = store.scalars(select(results.c.id).where(results.c.run == run))
+        ids = store.scalars(select(results.c.id).where(results.c.run == run, visible(store, results.c.run)))
         return sorted(ids, key=lambda id: (len(id), id))
 
 
 def read_result(store: Connection, run: str, id: str) -> pa.Table:
     with store.begin():
-        body = store.scalar(select(results.c.body).where(results.c.run == run, results.c.id == id))
+        body = store.scalar(
+            select(results.c.body).where(results.c.run == run, results.c.id == id, visible(store, results.c.run))
+        )
     if body is not None:
         return pa.ipc.open_stream(body).read_all()
     if known := result_ids(store, run):

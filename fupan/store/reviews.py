@@ -4,6 +4,7 @@ from sqlalchemy import Connection, select
 
 from fupan.cases import Review, Revision, SignOff
 from fupan.store.schema import revisions, runs, sections, signoffs
+from fupan.store.visibility import visible
 
 
 def save_review(store: Connection, run: str, review: Review) -> None:
@@ -31,5 +32,5 @@ def log_signoff(store: Connection, signoff: SignOff) -> None:
 
 
 def recent_signoffs(store: Connection, run: str | None, most: int) -> list[SignOff]:
-    wanted = select(signoffs.c.body).order_by(signoffs.c.id.desc()).limit(most)
+    wanted = select(signoffs.c.body).where(visible(store, signoffs.c.run)).order_by(signoffs.c.id.desc()).limit(most)
     return list(map(SignOff.model_validate, store.scalars(wanted.where(signoffs.c.run == run) if run else wanted)))

@@ -12,12 +12,15 @@ from fupan.errors import InputError
 from fupan.findings import Findings, Status
 from fupan.store.database import in_utc
 from fupan.store.schema import queries, runs, sections
+from fupan.store.visibility import visible
 
 
 def start_run(store: Connection, brief: Brief) -> None:
     """A run that is tried again starts afresh. The queries of the earlier attempt stay in the log, uncited."""
     title = f"{', '.join(brief.metrics)} {brief.windows.period}"
     run = {"id": brief.run, "flow": "retrospective", "status": "running", "title": title}
+    assert brief.caller.access
+    run["access"] = brief.caller.access.model_dump_json(exclude_defaults=True)
     with store.begin():
         store.execute(queries.update().where(queries.c.run == brief.run).values(result=None))
         store.execute(sections.delete().where(sections.c.run == brief.run))
@@ -40,7 +43,11 @@ def finish_run(store: Connection, run: str, status: Status, error: str | None = 
 def load_findings(store: Connection, run: str, root: Path) -> Findings:
     """Whatever the run has saved, whether or not it finished."""
     with store.begin():
-        found = store.execute(select(runs.c.status, runs.c.error).where(runs.c.id == run)).mappings().first()
+        found = (
+            store.execute(select(runs.c.status, runs.c.error).where(runs.c.id == run, visible(store, runs.c.id)))
+            .mappings()
+            .first()
+        )
         saved = store.execute(select(sections.c.name, sections.c.body).where(sections.c.run == run)).all()
     if found is None:
         raise InputError(f'this workspace has no run "{run}". `fupan runs` lists its runs.')
@@ -51,5 +58,7 @@ def load_findings(store: Connection, run: str, root: Path) -> Findings:
 def recent_runs(store: Connection, most: int) -> list[dict[str, Any]]:
     wanted = select(runs.c.id.label("run"), runs.c.status, runs.c.started_at, runs.c.title)
     with store.begin():
-        found = store.execute(wanted.order_by(runs.c.started_at.desc()).limit(most)).mappings()
+        found = store.execute(
+            wanted.where(visible(store, runs.c.id)).order_by(runs.c.started_at.desc()).limit(most)
+        ).mappings()
         return [{**run, "started_at": in_utc(run["started_at"])} for run in found]

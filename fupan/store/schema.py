@@ -29,6 +29,7 @@ runs = Table(
     Column("status", String(20), nullable=False),
     Column("started_at", DateTime(timezone=True), nullable=False, index=True),
     Column("title", Text, nullable=False),
+    Column("access", Text, nullable=False, index=True),
     Column("error", Text),
 )
 
@@ -46,6 +47,8 @@ queries = Table(
     Column("id", Integer, primary_key=True),
     Column("run", String(40), index=True),
     Column("at", DateTime(timezone=True), nullable=False),
+    Column("caller", Text, nullable=False),
+    Column("role", Text),
     Column("sql", Text, nullable=False),
     Column("seconds", Float, nullable=False),
     Column("row_count", Integer),
@@ -157,6 +160,7 @@ users = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("role", String(40), nullable=False),
+    Column("data_role", Text),
     Column("password_hash", Text, nullable=False),
     Column("disabled", Boolean, nullable=False),
     Column("created_at", DateTime(timezone=True), nullable=False),

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from fupan.claims import Frozen
 from fupan.store.schema import traces
+from fupan.store.visibility import visible
 
 
 class Message(Frozen):
@@ -58,4 +59,4 @@ def read_trace(store: Connection, run: str) -> list[Span]:
     """In the order in which they began. A killed run lacks those that were still open, so a parent may be missing."""
     wanted = select(traces.c.body).where(traces.c.run == run).order_by(traces.c.at, traces.c.id.desc())
     with store.begin():
-        return [Span.model_validate(body) for body in store.scalars(wanted)]
+        return [Span.model_validate(body) for body in store.scalars(wanted.where(visible(store, traces.c.run)))]

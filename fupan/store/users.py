@@ -18,6 +18,7 @@ ROLES: tuple[Role, ...] = ("viewer", "reviewer", "approver", "admin")
 class User(Frozen):
     name: str
     role: Role
+    data_role: str | None = None
     disabled: bool = False
 
     def may(self, role: Role) -> bool:
@@ -29,7 +30,7 @@ class Session(Frozen):
     csrf: str = Field(repr=False)
 
 
-_USER = (users.c.name, users.c.role, users.c.disabled)
+_USER = (users.c.name, users.c.role, users.c.data_role, users.c.disabled)
 
 
 def read_users(store: Connection) -> list[User]:
@@ -59,7 +60,7 @@ def read_session(store: Connection, token_hash: str, now: datetime) -> Session |
     row = store.execute(wanted.where(sessions.c.token_hash == token_hash, ~users.c.disabled)).first()
     if row is None or in_utc(row.expires_at) <= now:
         return None
-    return Session(user=User(name=row.name, role=row.role), csrf=row.csrf)
+    return Session(user=User(name=row.name, role=row.role, data_role=row.data_role), csrf=row.csrf)
 
 
 def delete_session(store: Connection, token_hash: str) -> None:

@@ -23,10 +23,12 @@ from fupan.semantic.binding import Binding, Catalog
 from fupan.semantic.compiler import Compiled, Selection, compile_parts, in_order
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import DIALECT
+from fupan.semantic.restriction import restricted
 from fupan.settings.fields import Value
 from fupan.store.database import connect
 from fupan.store.queries import log_query
 from fupan.warehouse.engine import Engine
+from fupan.warehouse.permissions import permitted
 from fupan.warehouse.probes import clock_of, duplicated_keys
 from fupan.workspace import Workspace
 
@@ -91,6 +93,7 @@ class Warehouse:
         if isinstance(query, Compiled):
             self.require_unique(query.joined)
             query = query.tree
+        query = permitted(self, query)
         sql = query.sql(DIALECT, pretty=True, comments=False)
         if sql in self._cited:
             return self._cited[sql]
@@ -142,7 +145,7 @@ class Warehouse:
 
 @contextmanager
 def open_warehouse(workspace: Workspace, run: str | None = None) -> Iterator[Warehouse]:
-    dictionary = Dictionary(workspace)
+    dictionary = Dictionary(restricted(workspace))
     with connect(workspace) as store, closing(Engine(dictionary)) as engine:
         yield Warehouse(engine, store, run)
 

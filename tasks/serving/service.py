@@ -22,12 +22,14 @@ from filelock import FileLock, Timeout
 from prefect.context import get_settings_context
 from prefect.settings import get_current_settings, temporary_settings
 
-from fupan.brief import Request
+from fupan.ask.requests import understand
+from fupan.brief import Request, Understood
 from fupan.errors import FupanError, InputError, ServiceError
 from fupan.investigation.calendar import require_schedules
 from fupan.investigation.confirm import confirm
 from fupan.notify.delivery import deliver
 from fupan.store.database import connect
+from fupan.store.tickets import file_ticket
 from fupan.tasks import QUIET
 from fupan.tasks.serving import processes
 from fupan.tasks.serving.deployments import Deployment, Registry
@@ -78,11 +80,16 @@ class Service:
     """Of the settings that were last looked at, good or not."""
     _latest: bytes = field(default=b"", repr=False)
 
-    def request_retrospective(self, request: Request, once: str | None = None) -> UUID:
+    def request_retrospective(self, request: Request, once: str | None = None) -> tuple[UUID, Understood]:
         """Bad input is refused now, and not in a run that the caller may never look at."""
-        with open_warehouse(self.workspace) as warehouse:
-            confirm(warehouse, request)
-        return self.registry.start("retrospective", request.model_dump(exclude_defaults=True), once=once)
+        with open_warehouse(self.workspace.acting(request.role, request.user)) as warehouse:
+            confirm(warehouse, read := understand(warehouse, request))
+        parameters = request.model_dump(exclude_defaults=True)
+        # Words are read only once. And Prefect has no users, so where there are data roles it gets only an id.
+        if read.words or self.workspace.settings.roles:
+            with connect(self.workspace) as store:
+                parameters = {"ticket": file_ticket(store, read)}
+        return self.registry.start("retrospective", parameters, once=once), read
 
     def progress(self, flow_run: UUID) -> dict[str, str | None] | None:
         return self.registry.progress("retrospective", flow_run)

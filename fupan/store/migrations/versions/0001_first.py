@@ -15,6 +15,7 @@ def upgrade() -> None:
         sa.Column("status", sa.String(20), nullable=False),
         sa.Column("started_at", sa.DateTime(timezone=True), nullable=False, index=True),
         sa.Column("title", sa.Text, nullable=False),
+        sa.Column("access", sa.Text, nullable=False, index=True),
         sa.Column("error", sa.Text),
     )
     op.create_table(
@@ -28,6 +29,8 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("run", sa.String(40), index=True),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("caller", sa.Text, nullable=False),
+        sa.Column("role", sa.Text),
         sa.Column("sql", sa.Text, nullable=False),
         sa.Column("seconds", sa.Float, nullable=False),
         sa.Column("row_count", sa.Integer),
@@ -115,6 +118,7 @@ def upgrade() -> None:
         "users",
         sa.Column("name", sa.Text, primary_key=True),
         sa.Column("role", sa.String(40), nullable=False),
+        sa.Column("data_role", sa.Text),
         sa.Column("password_hash", sa.Text, nullable=False),
         sa.Column("disabled", sa.Boolean, nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),

@@ -1,0 +1,44 @@
+"""A caller's rows and columns, applied to a query on its way through the door."""
+
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from fupan.errors import Refusal, suggest
+from fupan.semantic.expressions import column
+from fupan.semantic.restriction import hidden_columns
+from fupan.semantic.terms import inside
+from fupan.settings.roles import Role
+
+if TYPE_CHECKING:
+    from fupan.warehouse.door import Warehouse
+
+
+def permitted(warehouse: "Warehouse", query: exp.Query) -> exp.Query:
+    """Every table gives way to the part of it that the role may see, so nothing around it can reach the rest."""
+    caller = warehouse.workspace.caller
+    if caller.sees_all or caller.access is None:  # A caller who sees nothing cannot open a warehouse.
+        return query
+    tables = {name.casefold(): name for name in warehouse.dictionary.tables}
+    query = query.copy()
+    for node in list(query.find_all(exp.Table)):
+        if node.db or node.name.casefold() not in tables:
+            raise Refusal(f"the role {caller.role} may read only the workspace's tables that are open to it.")
+        if part := _part(warehouse, caller.access, tables[node.name.casefold()]):
+            node.replace(part.subquery(exp.to_identifier(node.alias_or_name, quoted=True), copy=False))
+    return query
+
+
+def _part(warehouse: "Warehouse", role: Role, name: str) -> exp.Select | None:
+    table, reachable = warehouse.table(name), warehouse.dictionary.reachable(name)
+    hidden, columns = hidden_columns(role, name), warehouse.catalog.columns(name)
+    # The column that was meant would be left open.
+    for missing in sorted(hidden - {each.casefold() for each in columns}):
+        raise Refusal(f'a role hides column "{missing}" of table {name}, which it lacks. {suggest(missing, columns)}')
+    rows = {dimension: values for dimension, values in role.rows.items() if len(reachable.get(dimension, ())) == 1}
+    if not (rows or hidden):
+        return None
+    condition = inside(rows)(table)
+    select = table.select(*(column(each, name) for each in columns if each.casefold() not in hidden)).where(condition)
+    warehouse.require_unique(frozenset(route.table for route in table.joined.values()))
+    return select
