@@ -86,7 +86,7 @@ def test_the_first_admin_comes_from_a_link_that_works_once(site, folder):
         assert visitor.send_form(site.setup, **fields).headers["Location"] == "/"
         visitor.open("/users")
         assert visitor.send_form(site.setup, **fields | {"name": "bo"}).status_code == 403
-    assert folder.json("users")["users"] == [{"name": "ann", "role": "admin", "disabled": False}]
+    assert folder.json("users")["users"] == [{"name": "ann", "role": "admin", "data_role": None, "disabled": False}]
     with site_of(folder.path) as again:
         assert again.setup is None
 

@@ -1,4 +1,4 @@
-# fupan's flights demo: every flight that left New York in 2013. CREDIT.md says where the data is from.
+# fupan's flights demo: every flight that left New York in 2013. CREDIT.txt says where the data is from.
 timezone: America/New_York
 language: en
 

@@ -41,7 +41,7 @@ def write_demo(name: str, folder: Path) -> dict[str, Any]:
 def _flights() -> Files:
     shipped = files("fupan.data").joinpath("flights")
     for file in ("flights.parquet", "weather.parquet", "airports.parquet", "README.md"):
-        yield file.replace("README", "CREDIT"), shipped.joinpath(file).read_bytes()
+        yield file.replace("README.md", "CREDIT.txt"), shipped.joinpath(file).read_bytes()
     # The reference must not come from the code that it checks, so pandas computes it and DuckDB takes no part.
     flights = pd.read_parquet(
         BytesIO(shipped.joinpath("flights.parquet").read_bytes()), columns=["scheduled_at", "dep_time"]
