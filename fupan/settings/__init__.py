@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from fupan.errors import InputError, suggest
 from fupan.settings.calendar import Campaign, Event, ScheduledReport, Serve
 from fupan.settings.channels import Channel
+from fupan.settings.connections import Connection
 from fupan.settings.dictionary import Metric, Table
 from fupan.settings.fields import Block, Language
 from fupan.settings.jobs import Job
@@ -36,6 +37,7 @@ class Settings(Block):
     events: dict[str, Event] = Field({}, description="The workspace's own calendar.")
     limits: Limits = Field(default_factory=Limits, description="Bounds on every query.")
     # A retrospective stores none of these: it does not use them, and some may hold a secret that someone typed in.
+    connections: dict[str, Connection] = Field({}, exclude=True, description="The warehouses that tables are in.")
     monitors: dict[str, Monitor] = Field({}, exclude=True, description="What inspections watch.")
     jobs: dict[str, Job] = Field({}, exclude=True, description="Prefect flows that inspections watch.")
     chains: dict[str, Chain] = Field({}, exclude=True, description="Each business line's jobs, tables and metrics.")

@@ -3,30 +3,11 @@
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
-from fupan.errors import InputError
 from fupan.periods import parse_duration
 from fupan.settings.fields import Block, Duration, Names, Text, Values, listed
-
-
-class Source(Block):
-    path: str | None = Field(None, description="A Parquet or CSV file, or a glob. `source: PATH` is short for this.")
-    sql: str | None = Field(None, description="A SELECT over files or other tables, in place of `path`.")
-    encoding: str = Field("utf-8", description="The encoding of a CSV file, such as `gbk` or `utf-16`.")
-
-
-def _source(value: Any) -> Any:
-    return {"path": value} if isinstance(value, str) else value
-
-
-def _one_origin(source: Source) -> Source:
-    if (source.path is None) == (source.sql is None):
-        raise InputError("a source needs either path or sql, and not both.")
-    return source
-
-
-AnySource = Annotated[Source, BeforeValidator(_source), AfterValidator(_one_origin)]
+from fupan.settings.sources import AnySource
 
 
 class Join(Block):

@@ -16,6 +16,7 @@ import pyarrow as pa
 from sqlglot import exp
 
 from fupan.errors import InputError
+from fupan.settings.sources import Source
 
 RULES_VERSION = 1
 """Part of the cache key: raise it when the same file would be read differently."""
@@ -37,8 +38,11 @@ MISSING = ("NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "None", r"\
 """Missing values in a column of numbers or times. In a column of text they are text."""
 
 
-def as_parquet(files: Sequence[Path], encoding: str, cache: Path, settings: dict[str, str], *, typed: bool) -> Path:
+def as_parquet(
+    files: Sequence[Path], reading: Source | None, cache: Path, settings: dict[str, str], *, typed: bool
+) -> Path:
     """The files' rows, converted again only when they have changed."""
+    encoding = reading.encoding if reading else "utf-8"
     stamps = [(file.stat().st_size, file.stat().st_mtime_ns, file.stat().st_ctime_ns) for file in files]
     source = _digest(files, encoding, typed)
     target = cache / f"{source}-{_digest(stamps, settings['TimeZone'], RULES_VERSION)}.parquet"

@@ -14,7 +14,7 @@ from sqlglot import exp
 from fupan.errors import InputError, Refusal, ServiceError
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import DIALECT, parse_query
-from fupan.settings.dictionary import Source
+from fupan.settings.sources import Source
 from fupan.warehouse import sources
 from fupan.warehouse.csv_files import as_parquet
 from fupan.workspace import Place
@@ -75,9 +75,9 @@ class Engine:
     def source(self, source: Source, place: Place, *, as_written: bool = False) -> exp.Query:
         """`as_written` leaves a CSV file's values as text."""
         query = sources.source_query(self.workspace, source, place)
-        return self.opened(query, source.encoding, typed=not (as_written and source.path))
+        return self.opened(query, source, typed=not (as_written and source.path))
 
-    def opened(self, query: exp.Query, encoding: str = "utf-8", *, typed: bool = True) -> exp.Query:
+    def opened(self, query: exp.Query, source: Source | None = None, *, typed: bool = True) -> exp.Query:
         """A user's SELECT, ready to run: the tables that it reads are open and its files are found."""
         for table in sources.table_references(self.workspace, query):
             self.columns(table)
@@ -85,7 +85,7 @@ class Engine:
             return sources.with_files(
                 self.workspace,
                 query,
-                lambda files: as_parquet(files, encoding, self._cache, self._settings, typed=typed),
+                lambda files: as_parquet(files, source, self._cache, self._settings, typed=typed),
             )
 
     def describe(self, query: exp.Query) -> dict[str, str]:

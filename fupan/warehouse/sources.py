@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from fupan.errors import InputError, suggest
 from fupan.semantic.expressions import parse_query
-from fupan.settings.dictionary import Source
+from fupan.settings.sources import Source
 from fupan.workspace import Place, Workspace
 
 PARQUET = (".parquet", ".pq")
