@@ -1,8 +1,8 @@
 """`fupan query`: metrics by dimensions and time."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
-from typing import Any
+from datetime import date, datetime
+from typing import Any, get_args
 
 from sqlglot import exp
 
@@ -10,10 +10,11 @@ from fupan.claims import Frozen
 from fupan.errors import InputError, Refusal
 from fupan.investigation.loading import find_extent, local_now, survey
 from fupan.investigation.scope import parse_filters, resolve_segment
-from fupan.periods import WEEK, Grain, Period
+from fupan.periods import DAY, WEEK, Grain, Period
 from fupan.semantic import terms
 from fupan.semantic.compiler import Compiled, Selection, compile_metrics
 from fupan.semantic.dictionary import Measure
+from fupan.semantic.sparse import SparseQuery
 from fupan.settings.fields import Value
 from fupan.warehouse.door import Warehouse, steadied
 from fupan.warehouse.probes import require_computable, require_dimension
@@ -58,10 +59,16 @@ def answer_query(
 
     tables = {table for measure in measures for table in measure.tables}
     timed = sorted(table for table in tables if dictionary.tables[table].time)
+    for table in timed:
+        _require_whole(table, dictionary.tables[table].grain, grain, asked)
     covered = asked or _whole_extent(warehouse, timed)
-    parts = [part for measure in measures for part in measure.parts.values()]
-    selection = Selection(parts, [asked.span] if asked else None, keys, [terms.inside(scope)])
-    compiled = compile_metrics(warehouse.compile(selection), measures, list(keys))
+    spans, names = [asked.span] if asked else None, [measure.name for measure in measures]
+    if any(measure.sparse for measure in measures):
+        compiled = SparseQuery(dictionary, keys, grain, scope).compile(names, spans, warehouse.compile)
+    else:
+        parts = [part for measure in measures for part in measure.parts.values()]
+        selection = Selection(parts, spans, keys, [terms.inside(scope)])
+        compiled = compile_metrics(warehouse.compile(selection), measures, list(keys))
     result = warehouse.run(compiled, min(limit or warehouse.limits.rows, warehouse.limits.rows))
 
     incomplete = _incomplete(warehouse, timed, covered) if covered else {}
@@ -82,6 +89,20 @@ def answer_query(
         incomplete=incomplete,
         overlapping=[measure.name for measure in measures if measure.overlaps and keys],
     )
+
+
+def _require_whole(table: str, step: Grain | None, grain: Grain | None, period: Period | None) -> None:
+    """A row that stands for a month cannot be shared out among its days."""
+    if step and grain and get_args(Grain).index(grain) < get_args(Grain).index(step):
+        raise Refusal(f"table {table} is kept by {step}, so it cannot be split by {grain}. Use --grain {step}.")
+    if step and period and not (_starts(step, period.first) and _starts(step, period.last + DAY)):
+        raise Refusal(f"table {table} is kept by {step}, and {period} cuts through one. Give whole {step}s.")
+
+
+def _starts(grain: Grain, day: date) -> bool:
+    if months := {"month": 1, "quarter": 3, "year": 12}.get(grain):
+        return day.day == 1 and (day.month - 1) % months == 0
+    return grain != "week" or day.weekday() == 0
 
 
 def _value(measure: Measure, value: Any, start: datetime, incomplete: Mapping[str, datetime]) -> Value:

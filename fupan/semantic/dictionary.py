@@ -12,6 +12,7 @@ from fupan.semantic import algebra
 from fupan.semantic.expressions import DIALECT, parse_expression
 from fupan.semantic.joins import Route, nearest, routes, validate_joins
 from fupan.semantic.parts import Part, is_aggregate, leaf, split_aggregate
+from fupan.semantic.paths import METRIC_TIME, Listing, is_short, with_paths
 from fupan.settings.dictionary import Metric
 from fupan.workspace import FILE, Place, Workspace
 
@@ -27,6 +28,8 @@ class Measure:
     definition: Metric
     tree: exp.Expr
     parts: dict[str, Part]
+    sparse: bool = False
+    """Whether it, or a metric in it, is `sparse`."""
 
     @cached_property
     def components(self) -> list[algebra.Component]:
@@ -63,9 +66,10 @@ class Measure:
 class Dictionary:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.tables = workspace.settings.tables
+        self.tables = with_paths(workspace.settings.tables)
         self.metrics = workspace.settings.metrics
-        self._key_names = {"time", *(name.casefold() for table in self.tables.values() for name in table.dimensions)}
+        named = (name for table in self.tables.values() for name in (*table.dimensions, *table.attributes))
+        self._key_names = {"time", *map(str.casefold, named)}
         self._measures: dict[str, Measure] = {}
         self._dimensions: dict[str, dict[str, list[Route]]] = {}
         for name in self.tables:
@@ -118,13 +122,28 @@ class Dictionary:
         return found
 
     def reachable(self, table: str) -> dict[str, list[Route]]:
-        """The table's own dimensions and those that it joins, each with the nearest routes to it."""
+        """The table's own dimensions and those that it joins, each with the nearest routes to it.
+
+        It lists those that are searched for causes. Attributes, paths and the rest are found by name.
+        """
         if table not in self._dimensions:
-            found: dict[str, list[Route]] = {}
-            for route in routes(self.workspace, Route(table, table)):
-                for name in self.tables[route.table].dimensions:
-                    found.setdefault(name, []).append(route)
-            self._dimensions[table] = {name: nearest(ways) for name, ways in found.items()}
+            onward = routes(self.workspace, Route(table, table))
+
+            def find(name: str) -> list[Route] | None:
+                # A path starts at this table. Any other name may be a joined table's.
+                starts = onward if is_short(self.tables.values(), name) else onward[:1]
+                return nearest(route for route in starts if name in self.tables[route.table].dimensions) or None
+
+            listed = dict.fromkeys(name for route in onward for name in self.tables[route.table].dimensions)
+            if unknown := [name for name in self.tables[table].searched if not find(name)]:
+                message = f'table {table} has no dimension "{unknown[0]}". {suggest(unknown[0], listed)}'
+                raise self.workspace.error(("tables", table, "searched"), message)
+            found = {name: find(name) or [] for name in self.tables[table].searched or listed}
+            if not self.tables[table].searched:
+                found = {
+                    name: ways for name, ways in found.items() if name not in self.tables[ways[0].table].attributes
+                }
+            self._dimensions[table] = Listing(found, find)
         return self._dimensions[table]
 
     def dimensions(self, measure: Measure) -> list[str]:
@@ -145,14 +164,15 @@ class Dictionary:
                 aliases = " and ".join(way.alias for way in ways)
                 raise InputError(f'dimension "{name}" reaches table {table} through both {aliases}. Rename one.')
             if not ways:
-                owners = [other for other, settings in self.tables.items() if name in settings.dimensions]
+                owners = [other for other, settings in self.tables.items() if name in list(settings.dimensions)]
                 why = (
                     f" It belongs to {owners[0]}, and no many-to-one join leads there from {table}, so rows could be "
                     "counted more than once."
                     if owners
                     else ""
                 )
-                remedy = suggest(name, self.dimensions(measure))
+                remedy = suggest(name, [*self.dimensions(measure), *self.tables[table].attributes])
+                remedy = "Use --grain to split by time." if name == METRIC_TIME else remedy
                 raise InputError(f'metric {measure.name} has no dimension "{name}".{why} {remedy}')
 
     def require(self, metric: str, place: Place, subject: str) -> None:
@@ -185,6 +205,7 @@ class Dictionary:
                 f'metric {name} reads table "{metric.table}", which is not defined. {remedy}',
             )
         parts: dict[str, Part] = {}
+        sparse = [metric.sparse]
 
         def adopt(part: Part, alone: bool = False) -> exp.Expr:
             if condition or part.name == name:
@@ -209,6 +230,7 @@ class Dictionary:
                     raise InputError(f'"{node.name}" is no metric. If it is a column, aggregate it: sum({node.name}).')
                 self.require(node.name, place, f"metric {name}")
                 other = self.measure(node.name, (*within, name))
+                sparse.append(other.sparse)
                 leaves = {key: adopt(part) for key, part in other.parts.items()}
                 return exp.paren(
                     other.tree.transform(lambda n: leaves[n.name].copy() if isinstance(n, exp.Column) else n)
@@ -222,4 +244,4 @@ class Dictionary:
                 raise InputError(f"`{metric.sql}` reads no data. Use an aggregate, such as count(*).")
             if sum(1 for _ in tree.walk()) > MOST_NODES:
                 raise InputError(f"it expands to more than {MOST_NODES:,} terms. Define it by fewer metrics.")
-            return Measure(name, metric, algebra.tidy(tree).unnest(), parts)
+            return Measure(name, metric, algebra.tidy(tree).unnest(), parts, any(sparse))

@@ -8,6 +8,8 @@ from fupan.errors import suggest
 from fupan.workspace import Workspace
 
 MOST_HOPS = 6
+MOST_ENTITY_HOPS = 2
+"""As in MetricFlow. Tables that share an entity all join each other, so longer chains would be countless."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Route:
     name: str
     parent: "Route | None" = None
     columns: tuple[str, ...] = ()
+    entity: str | None = None
 
     @property
     def hops(self) -> tuple["Route", ...]:
@@ -34,11 +37,15 @@ def routes(workspace: Workspace, start: Route) -> list[Route]:
     while waiting:
         found.append(route := waiting.popleft())
         visited = {start.table, *(hop.table for hop in route.hops)}
+        entities = [hop.entity for hop in route.hops if hop.entity]
         for name, join in workspace.settings.tables[route.table].joins.items():
             # A table may join itself (a driver's mentor), but a longer circle leads nowhere new.
             circles = (join.table or name) in visited and route is not start
-            if not circles and len(route.hops) < MOST_HOPS:
-                waiting.append(Route(join.table or name, name, route, tuple(join.columns)))
+            spent = (
+                join.entity and route is not start and (join.entity in entities or len(entities) >= MOST_ENTITY_HOPS)
+            )
+            if not circles and not spent and len(route.hops) < MOST_HOPS:
+                waiting.append(Route(join.table or name, name, route, tuple(join.columns), join.entity))
     return found
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from fupan.periods import parse_duration
+from fupan.periods import Grain, parse_duration
 from fupan.settings.fields import Block, Duration, Names, Text, Values, listed
 from fupan.settings.sources import AnySource
 
@@ -13,6 +13,9 @@ from fupan.settings.sources import AnySource
 class Join(Block):
     columns: Names = Field(description="This table's columns, in the order of the other table's `key`.")
     table: str | None = Field(None, description="The other table, where it differs from the join's name.")
+    entity: str | None = Field(
+        None, description="What the columns identify: `listing` makes `listing__country` the other table's `country`."
+    )
 
 
 def _join(value: Any) -> Any:
@@ -23,6 +26,7 @@ class Table(Block):
     source: AnySource = Field(description="Where the rows are.")
     description: str = Field("", description="What one row is.")
     time: str | None = Field(None, description="A column or SQL expression. A lookup table has none.")
+    grain: Grain | None = Field(None, description="The step of `time`. A query that needs a finer one is refused.")
     delay: Duration | None = Field(None, description="How late rows may arrive, such as `30m`.")
     loaded_through: Text | None = Field(
         None, description="SQL for the time up to which the table is complete. A date means that whole day."
@@ -32,6 +36,12 @@ class Table(Block):
         {}, description="Many-to-one joins: `{cities: city}`. The other table's dimensions become this table's too."
     )
     dimensions: dict[str, str | None] = Field({}, description="A list of columns, and of `{name: SQL}` entries.")
+    attributes: dict[str, str | None] = Field(
+        {},
+        description="As `dimensions`, for what can be asked for and explains nothing, such as identifiers and dates.",
+    )
+    searched: Names = Field([], description="The dimensions that are searched for causes. By default, all.")
+    entities: Names = Field([], description="What a row is: `order` makes `order__city` a name of `city`.")
     hierarchy: Names = Field([], description="Dimensions from coarse to fine: the path of the drill-down.")
     coordinates: dict[str, tuple[str, str]] = Field(
         {}, description="`{dimension: [latitude, longitude]}`, as columns or SQL. Adds a bubble map."
@@ -40,7 +50,7 @@ class Table(Block):
         {}, description="`{column: [lowest, highest]}`. A value outside gives a warning."
     )
 
-    @field_validator("dimensions", mode="before")
+    @field_validator("dimensions", "attributes", mode="before")
     @classmethod
     def _by_name(cls, entries: Any) -> Any:
         named = [entry if isinstance(entry, dict) else {str(entry): None} for entry in listed(entries)]
@@ -80,6 +90,8 @@ class Metric(Block):
     sql: str = Field(description="Aggregates over `table`, other metrics, and arithmetic, in DuckDB's dialect.")
     table: str | None = Field(None, description="The table that the aggregates read.")
     where: str | None = Field(None, description="A condition on the rows of every aggregate in the metric.")
+    sparse: bool = Field(False, description="In `fupan query`, no rows give null and not 0, and no row by themselves.")
+    spine: Names = Field([], description="With `sparse`: calendar tables, one per grain, whose times a query lists.")
     formula: str | None = Field(None, description="An identity over other metrics: checked, then decomposed.")
     label: str | None = Field(None, description="What reports call the metric.")
     description: str = Field("", description="What it means.")
