@@ -1,19 +1,28 @@
 """Where a table's rows are, and how its files are read."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fupan.errors import InputError
-from fupan.settings.fields import Block
+from fupan.settings.fields import Block, Names
 
 
 class Source(Block):
-    path: str | None = Field(None, description="A Parquet or CSV file, or a glob. `source: PATH` is short for this.")
+    path: str | None = Field(None, description="A file or a glob. `source: PATH` is short for this.")
     sql: str | None = Field(None, description="A SELECT over files or other tables, in place of `path`.")
     connection: str | None = Field(None, description="One of `connections`, for a `table` or `sql` in a warehouse.")
     table: str | None = Field(None, description="The table there, such as `dws.orders`.")
-    encoding: str = Field("utf-8", description="The encoding of a CSV file, such as `gbk` or `utf-16`.")
+    encoding: str | None = Field(None, description="A text file's encoding, such as `gbk`. By default, detected.")
+    delimiter: str | None = Field(None, min_length=1, max_length=1, description="What separates a CSV file's fields.")
+    sheet: str | None = Field(None, description="The sheet to read, where a workbook has several tables.")
+    header: int | None = Field(None, ge=1, le=200, description="The number of the row with the column names.")
+    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark. Settles `1.234`.")
+    dates: Literal["day-first", "month-first", "year-first"] | None = Field(None, description="Settles `01/02/2026`.")
+    totals: Literal["keep", "drop"] | None = Field(
+        None, description="Settles rows labelled as totals that do not add up. `keep` leaves out no total at all."
+    )
+    text: Names = Field([], description="Columns that stay text, whatever they look like.")
 
 
 def _source(value: Any) -> Any:

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterator
 from glob import glob
 from pathlib import Path
 
-from sqlglot import exp
+from sqlglot import exp, parse_one
 
 from fupan.errors import InputError, suggest
-from fupan.semantic.expressions import parse_query
+from fupan.semantic.expressions import DIALECT, parse_query
 from fupan.settings.sources import Source
+from fupan.warehouse.files.account import Account
+from fupan.warehouse.files.kinds import KINDS, kind_of
+from fupan.warehouse.files.uses import Uses
 from fupan.workspace import Place, Workspace
 
-PARQUET = (".parquet", ".pq")
-CSV = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz")
+PARQUET = tuple(suffix for suffix, kind in KINDS.items() if kind == "Parquet")
 _READERS = ("read_parquet", "parquet_scan", "read_csv", "read_csv_auto")
 
 
@@ -21,7 +23,10 @@ def source_query(workspace: Workspace, source: Source, place: Place) -> exp.Quer
     if source.sql:
         return parse_query(source.sql)
     assert source.path
-    return exp.select("*").from_(exp.table_(workspace.expand(source.path, place), quoted=True))
+    files = exp.table_(workspace.expand(source.path, place), quoted=True)
+    if place[:1] == ("tables",) and place[1] in workspace.settings.tables:
+        files.meta["table"] = place[1]
+    return exp.select("*").from_(files)
 
 
 def file_references(workspace: Workspace, query: exp.Expr) -> Iterator[tuple[exp.Table, list[str]]]:
@@ -48,23 +53,29 @@ def matching_files(workspace: Workspace, pattern: str) -> list[Path]:
         return [path]
     # Path.glob takes no absolute pattern.
     matches = glob(str(Path(pattern).expanduser()), root_dir=workspace.root, recursive=True)  # noqa: PTH207
-    return [file for match in sorted(matches) if (file := workspace.root / match).is_file()]
+    # Excel keeps a lock file, ~$NAME, beside a workbook that is open.
+    return [file for match in sorted(matches) if (file := workspace.root / match).is_file() and file.name[:2] != "~$"]
 
 
 def with_files(workspace: Workspace, query: exp.Query, convert: Callable[[list[Path]], Path]) -> exp.Query:
-    """The query with full paths, and with CSV files replaced by what `convert` makes of them."""
+    """The query with full paths, and with files replaced by what `convert` makes of them."""
     query = query.copy()
     for table, patterns in file_references(workspace, query):
         files = [file for pattern in patterns for file in _existing(workspace, pattern)]
         if len(arguments := list(table.this.iter_expressions())) > 1:  # The user's own reader options stand.
             arguments[0].replace(exp.convert(list(map(str, files))))
             continue
-        if all(file.name.lower().endswith(CSV) for file in files):
-            files = [convert(files)]
-        elif odd := [file.name for file in files if not file.name.lower().endswith(PARQUET)]:
-            raise InputError(
-                f"{odd[0]} is not a Parquet file, or not one of several CSV files. Save it as one of those."
-            )
+        if odd := [file.name for file in files if not kind_of(file)]:
+            raise InputError(f"{odd[0]} is not a Parquet, CSV, Excel or JSON Lines file. Save it as one of those.")
+        owner = table.meta.get("table")
+        # SQL that reads Parquet was written for the types that it has.
+        if owner or any(kind_of(file) != "Parquet" for file in files):
+            account = Account.of(converted := convert(files))
+            files = files if account.in_place else [converted]
+            query.meta.setdefault("accounts", []).append(account)
+            if owner and (changes := Uses.of(workspace, owner).changes(account)):
+                replaced = [parse_one(sql, read=DIALECT).as_(name, quoted=True) for name, sql in changes.items()]
+                query.set("expressions", [exp.Star(replace=replaced)])
         # Writers leave NaN out of a column's statistics, and DuckDB would take those as proof that there is none.
         options = [exp.column("union_by_name").eq(len(files) > 1), exp.column("can_have_nan").eq(True)]
         reader = exp.Anonymous(this="read_parquet", expressions=[exp.convert(list(map(str, files))), *options])
@@ -72,11 +83,16 @@ def with_files(workspace: Workspace, query: exp.Query, convert: Callable[[list[P
     return query
 
 
+def accounts(opened: exp.Query) -> list[Account]:
+    """What was done to the files of a query that came from `with_files`, and what they left open."""
+    return list(opened.meta.get("accounts", []))
+
+
 def _existing(workspace: Workspace, pattern: str) -> list[Path]:
     if files := matching_files(workspace, pattern):
         return files
     folder = (workspace.root / pattern).parent
-    nearby = [file.name for file in folder.glob("*") if file.name.lower().endswith(PARQUET + CSV)]
+    nearby = [file.name for file in folder.glob("*") if kind_of(file)]
     remedy = suggest(Path(pattern).name, nearby) if nearby else "Give a path from the workspace's folder."
     raise InputError(f'no file matches "{pattern}". {remedy}')
 

@@ -1,0 +1,1 @@
+"""Files as people save them: finding the table in one, and what its values mean."""

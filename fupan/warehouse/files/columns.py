@@ -1,0 +1,152 @@
+"""A column of text gets a type only if all of its values have it in one spelling, and no other spelling fits."""
+
+from dataclasses import dataclass
+
+import duckdb
+
+from fupan.settings.sources import Source
+from fupan.warehouse.files import spellings
+from fupan.warehouse.files.account import Account
+from fupan.warehouse.files.cells import Cells, contains, literal, present, quoted
+from fupan.warehouse.files.spellings import Spelling
+
+_MAYBE_GROUPED = Spelling(r"-?[1-9]\d{0,2}(?:\.\d{3})?|0", "DOUBLE")
+
+
+class Column:
+    def __init__(self, engine: duckdb.DuckDBPyConnection, table: str, name: str) -> None:
+        self.engine, self.table, self.name = engine, table, name
+        self.raw = self.text = f"{quoted(name)}::varchar"
+        # A spelling is first tried on these in Python, which spares most of them a query.
+        self._examples = self._values("true", 20)
+        if any(map(str.isdigit, "".join(self._examples))) and self.example(contains(self.raw, f"[{spellings.WIDE}]")):
+            self.text = f"translate({self.raw}, {literal(spellings.WIDE)}, {literal(spellings.NARROW)})"
+            self._examples = self._values("true", 20)
+
+    def _values(self, condition: str, most: int) -> list[str]:
+        query = f"SELECT {self.text} FROM {self.table} WHERE {present(self.raw)} AND ({condition}) LIMIT {most}"
+        return [value for (value,) in self.engine.execute(query).fetchall()]
+
+    def example(self, condition: str = "true") -> str | None:
+        return next(iter(self._values(condition, 1)), None)
+
+    def value(self, spelling: Spelling) -> str:
+        return spelling.value(self.text)
+
+    def first_fit(self, family: tuple[Spelling, ...] | list[Spelling]) -> Spelling | None:
+        for spelling in family:
+            if self._examples and all(map(spelling.admits, self._examples)):
+                if (odd := self.example(f"{self.value(spelling)} IS NULL")) is None:
+                    return spelling
+                self._examples.append(odd)
+        return None
+
+    def candidates(self) -> list[Spelling]:
+        """The spellings that fit every value and that differ in what they make of one."""
+        plain = self.first_fit(spellings.PLAIN)
+        if plain and not (plain is spellings.REAL and self.first_fit([_MAYBE_GROUPED])):
+            return [plain]
+        fits = [fit for family in spellings.WRITTEN if (fit := self.first_fit(family))]
+        if fits and fits[0].setting and fits[0].setting[0] == "decimal":
+            query = f"SELECT DISTINCT regexp_extract({self.text}, {literal(spellings.CURRENCY)}) FROM {self.table}"
+            signs = {sign for (sign,) in self.engine.execute(query).fetchall()} - {"", None}
+            if len({spellings.SAME_MONEY.get(sign, sign) for sign in signs}) > 1:
+                return []
+        return fits
+
+    def disagreement(self, fits: list[Spelling]) -> str | None:
+        first, *others = map(self.value, fits)
+        return self.example(" OR ".join(f"{first} != {other}" for other in others)) if others else None
+
+    def is_empty(self) -> bool:
+        return not self.engine.execute(f"FROM {self.table} WHERE {self.raw} IS NOT NULL LIMIT 1").fetchall()
+
+    def stray(self) -> str | None:
+        """In a column that begins with times or with dressed numbers, the value that keeps it text."""
+        known = [spellings.REAL, spellings.PLAIN[-1], *(family[-1] for family in spellings.WRITTEN)]
+        nearest = max(known, key=lambda spelling: sum(map(spelling.admits, self._examples)))
+        if nearest is spellings.REAL or 2 * sum(map(nearest.admits, self._examples)) <= len(self._examples):
+            return None
+        money = contains(self.text, spellings.CURRENCY)
+        return self.example(f"{self.value(nearest)} IS NULL") or self.example(money)
+
+
+@dataclass(frozen=True)
+class Reading:
+    column: Column
+    spelling: Spelling | None
+
+    def sql(self, *, typed: bool = True) -> str:
+        """Not `typed`, a value stays text in the standard spelling, so that a number keeps its decimal places."""
+        column, spelling = self.column, self.spelling
+        if spelling is None:
+            return "NULL" if typed and column.is_empty() else column.raw
+        if typed:
+            return column.value(spelling)
+        if spelling.label and spelling.type.startswith(("DATE", "TIME")):
+            return f"({column.value(spelling)})::varchar"
+        return f"CASE WHEN {present(column.raw)} THEN {spelling.standard(column.text)} END"
+
+
+def read_columns(engine: duckdb.DuckDBPyConnection, cells: Cells, source: Source, account: Account) -> list[Reading]:
+    """How to read each column of text. What one column shows of the file's habits settles the others."""
+    kept = {name.casefold() for name in source.text}
+    columns = [Column(engine, cells.sql, name) for name in cells.texts]
+    found = {column: [] if column.name.casefold() in kept else column.candidates() for column in columns}
+    habits = {fits[0].setting for fits in found.values() if len(fits) == 1}
+    habits |= {("decimal", "point")} if [spellings.REAL] in found.values() else set()
+    readings = []
+    for column, fits in found.items():
+        if fits:
+            fits = _settled(column, fits, habits, cells, source, account)
+        elif column.name.casefold() not in kept and (odd := column.stray()):
+            account.strays[column.name] = (
+                f'column {column.name} holds text, such as "{odd}", among numbers or times of one spelling and '
+                "currency. Correct the file, or convert the column with `source: {sql: ...}`."
+            )
+        if fits and fits[0].setting == ("decimal", "point") and column.first_fit([spellings.REAL]):
+            fits = [spellings.REAL]
+        if fits and fits[0].label:
+            account.note(f'Read column {column.name} as {fits[0].label}, such as "{column.example()}".')
+        readings.append(Reading(column, fits[0] if fits else None))
+    return readings
+
+
+def _settled(
+    column: Column,
+    fits: list[Spelling],
+    habits: set[tuple[str, str] | None],
+    cells: Cells,
+    source: Source,
+    account: Account,
+) -> list[Spelling]:
+    options = {fit.setting[1]: fit for fit in fits if fit.setting}
+    if not options:
+        return fits
+    assert fits[0].setting
+    setting = fits[0].setting[0]
+    stated = getattr(source, setting)
+    if stated in options:
+        return [options[stated]]
+    if (example := column.disagreement(fits)) is None:
+        return fits
+    shown = {habit[1] for habit in habits if habit and habit[0] == setting}
+    if setting == "decimal" and not cells.semicolons:
+        # Programs and spreadsheets write a decimal point here, whatever a person typed in another column.
+        shown.add("point")
+    if not stated and len(shown) == 1 and (habit := shown.pop()) in options:
+        return [options[habit]]
+    remedies = " or ".join(f"`{setting}: {option}`" for option in options)
+    account.questions[column.name] = (
+        f'column {column.name} is ambiguous: "{example}" can be read in more than one way, and no value settles it. '
+        f"Write `source: {{path: ..., {setting}: {next(iter(options))}}}`, with {remedies}."
+    )
+    return []
+
+
+def offer_times(engine: duckdb.DuckDBPyConnection, table: str, account: Account) -> None:
+    for name, kind in account.types.items():
+        if kind in ("VARCHAR", "INTEGER", "BIGINT", "DOUBLE"):
+            column = Column(engine, table, name)
+            if spelling := column.first_fit(spellings.AS_TIME):
+                account.times[name] = column.value(spelling)

@@ -1,0 +1,152 @@
+"""CSV and JSON Lines files as cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import StringIO, TextIOWrapper
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from fupan.errors import InputError
+from fupan.settings.sources import Source
+from fupan.warehouse.files.account import Account
+from fupan.warehouse.files.cells import Cells, literal, quoted
+from fupan.warehouse.files.headers import FIRST_ROWS, column_names, header_row, names_at, twins
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+DELIMITERS = "\t;|,"
+_HEAD_BYTES = 1 << 22
+
+
+class TextFile:
+    def __init__(self, path: Path, source: Source, account: Account) -> None:
+        self.path, self.source, self.account = path, source, account
+        self.encoding = source.encoding or self._detected()
+        if self.encoding != "utf_8":
+            account.note(f"Read {path.name} as {self.encoding} text.")
+
+    def _stream(self) -> pa.NativeFile:
+        return pa.input_stream(self.path, compression="gzip" if self.path.suffix.lower() == ".gz" else None)
+
+    def _detected(self) -> str:
+        from charset_normalizer import from_bytes
+
+        with self._decoding(), self._stream() as stream:
+            head = stream.read(_HEAD_BYTES)
+        if len(head) == _HEAD_BYTES:  # In all of these encodings, such an end splits no character.
+            head = head[: next((end for end in range(len(head), 0, -2) if head[end - 1] < ord("0")), 0)]
+        # A table is not prose, so no reading is too odd. Text is hardly ever valid UTF-8 by chance.
+        found = from_bytes(head, steps=20, threshold=100, cp_isolation=ENCODINGS, preemptive_behaviour=False)
+        return min(found, key=lambda match: "utf_8" not in match.could_be_from_charset).encoding if found else "utf_8"
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (UnicodeError, LookupError):
+            raise InputError(
+                f"{self.path.name} is not {self.encoding} text. Name its encoding: "
+                "`source: {path: ..., encoding: gbk}` (or utf-16, cp1252, big5)."
+            ) from None
+        except OSError as error:
+            raise InputError(f"{self.path.name} cannot be read: {error}. Save it again.") from None
+
+    def head(self) -> str:
+        with self._decoding(), TextIOWrapper(self._stream(), self.encoding) as text:
+            return (text.read(_HEAD_BYTES // 4) + text.readline()).removeprefix("\ufeff")
+
+    def in_utf8(self, copy: Path) -> Path:
+        """With one kind of line end, which DuckDB needs."""
+        with (
+            self._decoding(),
+            TextIOWrapper(self._stream(), self.encoding) as text,
+            copy.open("w", encoding="utf-8", newline="\n") as target,
+        ):
+            target.write(text.read(1).removeprefix("\ufeff"))
+            target.writelines(iter(lambda: text.read(_HEAD_BYTES), ""))
+        return copy
+
+
+class CsvFile(TextFile):
+    def __init__(self, path: Path, source: Source, account: Account) -> None:
+        super().__init__(path, source, account)
+        head = self.head()
+        stated = re.match(r'"?sep=(.)', head, re.IGNORECASE)
+        try:
+            self.delimiter = source.delimiter or (stated[1] if stated else _delimiter(head))
+            rows = _rows(head, self.delimiter)
+        except csv.Error as error:
+            raise InputError(f"{path.name} is not a table: {error}. Check its quotes, or save it again.") from None
+        if stated:
+            rows[0] = []
+        self.header = header_row(rows, source.header, path.name, account)
+        self.names = names_at(rows, self.header)
+        self.twins = twins(rows[self.header], self.names)
+
+    def cells(self, path: Path, *, padded: bool) -> Cells:
+        """Nothing is left to DuckDB's sniffer, which would take a title for the header or an apostrophe for a quote."""
+        columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in self.names)
+        reader = (
+            f"read_csv({literal(escaped(path))}, auto_detect = false, header = false, skip = {self.header + 1}, "
+            f"""delim = {literal(self.delimiter)}, quote = '"', escape = '"', columns = {{{columns}}}, """
+            # DuckDB cannot pad short rows in parallel where a value has a line break.
+            f"null_padding = {padded}, parallel = {not padded}, hive_partitioning = false)"
+        )
+        return Cells(reader, self.names, semicolons=self.delimiter == ";", twins=self.twins)
+
+
+def escaped(path: Path) -> str:
+    """DuckDB takes every path for a glob."""
+    return re.sub(r"[*?[]", r"[\g<0>]", str(path))
+
+
+def _rows(head: str, delimiter: str) -> list[list[str]]:
+    return list(islice(csv.reader(StringIO(head), delimiter=delimiter, skipinitialspace=True), FIRST_ROWS))
+
+
+def _delimiter(head: str) -> str:
+    """The one that splits the most rows equally. Decimal commas split every row but the header."""
+
+    def merit(delimiter: str) -> tuple[bool, int, int]:
+        widths = Counter(len(row) for row in _rows(head, delimiter) if row)
+        count, width = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
+        return count > 0, count, width if delimiter != "," else 0
+
+    best = max(DELIMITERS, key=merit)
+    return best if merit(best)[1] > min(1, head.strip().count("\n")) else ","
+
+
+def json_cells(engine: duckdb.DuckDBPyConnection, file: TextFile, copy: Path) -> Cells:
+    if not file.head().strip():
+        raise InputError(f"{file.path.name} is empty. It needs at least one record.")
+    path = literal(escaped(file.in_utf8(copy)))
+    try:
+        found = engine.execute(f"DESCRIBE FROM read_json({path}, sample_size = -1, records = true)").fetchall()
+    except duckdb.Error as error:
+        place = re.search(r"in (?:line|record/value) (\d+)", str(error))
+        raise InputError(
+            f"{file.path.name} is not JSON Lines{f', near record {place[1]}' if place else ''}. Write one JSON object "
+            "on each line, with no comments, fences or trailing commas."
+        ) from None
+    # DuckDB's own guesses at dates are dropped: it takes 01/02/2026 as it pleases.
+    kinds = {
+        name: kind if re.fullmatch(r"BIGINT|DOUBLE|BOOLEAN|.*[])]", kind) else "VARCHAR" for name, kind, *_ in found
+    }
+    columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in kinds.items())
+    reader = f"read_json({path}, records = true, columns = {{{columns}}})"
+    return declared_cells(reader, kinds, {name for name, kind, *_ in found if kind == "VARCHAR"})
+
+
+def declared_cells(reader: str, kinds: dict[str, str], declared: set[str]) -> Cells:
+    """The cells of a file that gives its columns types."""
+    names = dict(zip(kinds, column_names(list(kinds)), strict=True))
+    renamed = ", ".join(f"{quoted(old)} AS {quoted(new)}" for old, new in names.items())
+    typed = {names[name]: kind for name, kind in kinds.items() if kind != "VARCHAR"}
+    return Cells(
+        f"(SELECT {renamed} FROM {reader})", list(names.values()), typed, frozenset(map(names.__getitem__, declared))
+    )

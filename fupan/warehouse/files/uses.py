@@ -1,0 +1,74 @@
+"""What the dictionary does with a table's columns settles what the file alone cannot."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from fupan.errors import InputError
+from fupan.semantic.expressions import parse_expression
+from fupan.warehouse.files.account import Account
+from fupan.warehouse.files.cells import literal, quoted
+from fupan.workspace import Workspace
+
+_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren, exp.Coalesce, exp.Abs, exp.Round)
+_NUMERIC = (exp.Sum, exp.Avg, exp.Median, exp.PercentileCont, exp.PercentileDisc, exp.Min, exp.Max)
+
+
+@dataclass(frozen=True)
+class Uses:
+    time: str
+    formats: dict[str, str]
+    """The columns that the table's `time` parses by itself, each with its format."""
+    amounts: frozenset[str]
+    is_draft: bool
+    """There are no metrics yet, so any column may become one."""
+
+    @classmethod
+    def of(cls, workspace: Workspace, table: str) -> "Uses":
+        time = workspace.settings.tables[table].time or ""
+        formats = {
+            column.name.casefold(): call.args["format"].name
+            for call in _parsed(time).find_all(exp.StrToTime)
+            if isinstance(column := call.this.this if isinstance(call.this, exp.Cast) else call.this, exp.Column)
+        }
+        metrics = workspace.settings.metrics.values()
+        amounts = {
+            column.name.casefold()
+            for metric in metrics
+            for column in _parsed(metric.sql).find_all(exp.Column)
+            if (column.table or metric.table) == table and _is_amount(column)
+        }
+        return cls(time.strip('"').casefold(), formats, frozenset(amounts), not metrics)
+
+    def changes(self, account: Account) -> dict[str, str]:
+        """SQL for the columns that are read otherwise than they are stored."""
+        found = {}
+        for name, kind in account.types.items():
+            key = name.casefold()
+            is_needed = key == self.time or key in self.amounts
+            if key == self.time and name in account.times:
+                found[name] = account.times[name]
+            elif is_needed and (problem := account.questions.get(name) or account.strays.get(name)):
+                raise InputError(problem)
+            elif name in account.latent and (is_needed or self.is_draft):
+                found[name] = account.latent[name]
+            elif key in self.formats and kind.startswith(("DATE", "TIMESTAMP")):
+                found[name] = f"strftime({quoted(name)}, {literal(self.formats[key])})"
+        return found
+
+
+def _parsed(sql: str) -> exp.Expr:
+    with suppress(InputError):  # It is reported where it is used.
+        return parse_expression(sql)
+    return exp.null()
+
+
+def _is_amount(node: exp.Expr) -> bool:
+    parent = node.parent
+    if isinstance(parent, exp.If | exp.Case):
+        return node.arg_key != "this" and _is_amount(parent)
+    is_compared = isinstance(parent, exp.GT | exp.GTE | exp.LT | exp.LTE) and any(
+        side.is_number for side in parent.iter_expressions()
+    )
+    return is_compared or isinstance(parent, _NUMERIC) or (isinstance(parent, _ARITHMETIC) and _is_amount(parent))
