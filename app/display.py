@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from fupan.incidents import Incident
     from fupan.investigation.query import Answer
     from fupan.investigation.verification import Verification
-    from fupan.onboarding.check import Review
     from fupan.report.draft import Draft
     from fupan.report.inspection import Inspection
     from fupan.semantic.dictionary import Dictionary
@@ -119,15 +118,6 @@ def answer(answer: "Answer", *, as_json: bool, as_csv: bool, show_sql: bool) -> 
     for note in [*notes, *[answer.sql] * show_sql]:
         click.echo(note, err=as_csv)
     return None
-
-
-def review(review: "Review", as_json: bool) -> None:
-    if as_json:
-        errors = [problem.message for problem in review.problems if problem.severity == "error"]
-        return _json(dict(review) | ({"error": errors[0]} if errors else {}))
-    for problem in review.problems:
-        click.echo(printable(problem.message), err=problem.severity == "error")
-    return None if review.exit_status == 2 else click.echo(f"Score: {review.score} of 100.")
 
 
 def definitions(dictionary: "Dictionary", names: Sequence[str], as_json: bool) -> None:

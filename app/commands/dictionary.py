@@ -1,5 +1,6 @@
 """Commands on the metric dictionary."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -34,16 +35,63 @@ def query(metrics: list[str], workspace: Path, as_json: bool, as_csv: bool, show
 
 
 @commands.command()
+@click.argument("sources", nargs=-1, required=True)
+@click.option("--timezone", metavar="ZONE", help="Such as Asia/Shanghai. By default, from the data or this computer.")
+@click.option("--language", type=click.Choice(["en", "zh"]), help="Of comments and reports. By default, the headers'.")
+@click.option("--time", multiple=True, metavar="[TABLE.]COLUMN", help="The column with the event's time. Repeatable.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="[TABLE.]KEY=VALUE",
+    help="How to read the files, such as dates=day-first or encoding=gbk. Repeatable.",
+)
 @common
-def check(workspace: Path, as_json: bool) -> int:
-    """Check the dictionary against the data, and score it."""
-    from fupan.app import display
-    from fupan.onboarding.check import check_workspace
-    from fupan.workspace import Workspace
+def init(sources: list[str], workspace: Path, as_json: bool, **wishes: Any) -> None:
+    """Draft a workspace from your own data. It overwrites nothing.
+
+    A source is a data file, a glob or a folder; a connection's URL or '${NAME}', followed by table names; saved
+    queries or a query log; or dbt's semantic_manifest.json.
+    """
+    from fupan.app import display, onboarding_display
+    from fupan.onboarding.init import Wishes, init_workspace
 
     with display.progress():
+        outcome = init_workspace(sources, workspace, Wishes(**wishes))
+    onboarding_display.outcome(outcome, as_json)
+
+
+@commands.command()
+@click.option("--accept", multiple=True, metavar="ID", help="Write this suggestion into fupan.yaml. Repeatable.")
+@click.option("--edit", multiple=True, metavar="ID=VALUE", help="Write it with your own value. Repeatable.")
+@click.option("--reject", multiple=True, metavar="ID", help="Never suggest this again. Repeatable.")
+@click.option("--interactive", "-i", is_flag=True, help="Go through the suggestions one by one.")
+@click.option("--impact", metavar="NAME", help="Show what depends on a column, dimension, metric or table.")
+@common
+def check(workspace: Path, as_json: bool, interactive: bool, impact: str | None, **decisions: tuple[str, ...]) -> int:
+    """Check the dictionary against the data, score it, and suggest what to add."""
+    from fupan.app import display, onboarding_display
+    from fupan.onboarding.check import check_workspace
+    from fupan.onboarding.decisions import decide
+    from fupan.workspace import Workspace
+
+    if interactive and as_json:
+        raise click.UsageError("--interactive asks questions, so it takes no --json.")
+    if impact is not None:
+        from fupan.onboarding.impact import find_impact
+
+        if interactive or any(decisions.values()):
+            raise click.UsageError("--impact changes nothing, so it takes no decisions.")
+        onboarding_display.impact(find_impact(Workspace.open(workspace), impact), as_json)
+        return 0
+    with display.progress():
+        if any(decisions.values()):
+            decide(workspace, **decisions)
         review = check_workspace(Workspace.open(workspace))
-    display.review(review, as_json)
+    if interactive:
+        onboarding_display.go_through(review, partial(decide, workspace))
+        review = check_workspace(Workspace.open(workspace))
+    onboarding_display.review(review, as_json)
     return review.exit_status
 
 

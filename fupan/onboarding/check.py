@@ -1,13 +1,15 @@
 """`fupan check`: does the dictionary fit the data, and how well does it describe it?"""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from math import isclose, isnan
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
 
 from fupan.claims import Frozen
-from fupan.errors import InputError, Refusal
+from fupan.errors import FupanError, InputError, Refusal
 from fupan.inspection.chains import require_channels, resolve_chain
 from fupan.inspection.monitors import take_aim
 from fupan.investigation import soundness
@@ -16,32 +18,33 @@ from fupan.investigation.loading import declared_through, find_extent
 from fupan.investigation.occasions import find_occasions
 from fupan.investigation.recipes import require_recipes
 from fupan.notify.delivery import require_channel
+from fupan.onboarding.profile import profile_table
+from fupan.onboarding.relations import find_key
+from fupan.onboarding.scoring import Suggestion, conflicts, gaps, score_parts, total
 from fupan.periods import WEEK, Period
 from fupan.semantic.algebra import FORMULA_TOLERANCE, evaluate, names
 from fupan.semantic.compiler import Selection, compile_metrics
 from fupan.warehouse.door import Warehouse, open_warehouse
 from fupan.workspace import Workspace
 
-Severity = Literal["error", "failure", "suggestion"]
-"""An error is bad input; a failure is data that breaks what the dictionary declares."""
+Severity = Literal["error", "failure", "note", "suggestion"]
+"""An error is bad input; a failure is data that breaks what the dictionary declares; a note comes from `init`."""
 
-_WANTED = {
-    "description": "a description",
-    "owner": "an owner",
-    "unit": "a unit",
-    "synonyms": "synonyms",
-    "better": "`better`",
-}
+REJECTED = "rejected-suggestions.json"
 
 
 class Problem(Frozen):
     severity: Severity
     message: str
+    id: str | None = None
+    value: Any = None
+    """What accepting a suggestion writes."""
+    acceptable: bool = False
 
 
 class Review(Frozen):
     score: int
-    """The share of checks that pass, where a wrong definition or key weighs as much as five missing notes."""
+    parts: dict[str, float]
     problems: list[Problem]
 
     @property
@@ -51,14 +54,63 @@ class Review(Frozen):
 
 def check_workspace(workspace: Workspace) -> Review:
     with open_warehouse(workspace) as warehouse:
-        outcomes = [_attempt(check) for check in _checks(warehouse)]
-        notes = list(_suggestions(warehouse))
+        return review(warehouse, find_suggestions(warehouse))
+
+
+def review(warehouse: Warehouse, suggestions: Iterable[Suggestion], proven: Collection[str] = ()) -> Review:
+    """`proven` holds the tables whose keys have just been tested."""
+    dictionary, workspace = warehouse.dictionary, warehouse.workspace
+    tables = {name: _attempt(partial(_check_table, warehouse, name, name in proven)) for name in dictionary.tables}
+    outcomes = [*tables.values(), *map(_attempt, _checks(warehouse))]
     # One wrong column is met through every metric that uses it, and told once.
     problems = list({problem.message: problem for problem in outcomes if problem}.values())
-    earned = len(_WANTED) * outcomes.count(None) + sum(note is None for note in notes)
-    score = 100 * earned // (len(_WANTED) * len(outcomes) + len(notes))
-    told = [Problem(severity="suggestion", message=note) for note in dict.fromkeys(notes) if note]
-    return Review(score=score, problems=sorted(problems, key=lambda problem: problem.severity) + told)
+    verified = [name for name, problem in tables.items() if dictionary.tables[name].key and not problem]
+    parts = score_parts(dictionary, [problem is None for problem in outcomes], verified)
+    rejected = rejected_ids(workspace)
+    told = [
+        Problem(
+            severity="suggestion",
+            message=f"{workspace.position(each.place)}: {each.message}",
+            id=each.id,
+            value=each.value,
+            acceptable=bool(each.value or each.word),
+        )
+        for each in suggestions
+        if each.id not in rejected
+    ]
+    problems.sort(key=lambda problem: problem.severity)
+    return Review(score=total(parts, broken=bool(problems)), parts=parts, problems=problems + told)
+
+
+def find_faults(warehouse: Warehouse) -> list[Problem]:
+    return review(warehouse, []).problems
+
+
+def find_suggestions(warehouse: Warehouse) -> list[Suggestion]:
+    dictionary, rejected = warehouse.dictionary, rejected_ids(warehouse.workspace)
+    keyless = [name for name, table in dictionary.tables.items() if not table.key]
+    keys = [_suggest_key(warehouse, name) for name in keyless if f"tables.{name}.key" not in rejected]
+    return [*conflicts(dictionary), *keys, *gaps(dictionary)]
+
+
+def rejected_ids(workspace: Workspace) -> list[str]:
+    file = workspace.state / REJECTED
+    try:
+        return TypeAdapter(list[str]).validate_json(file.read_bytes()) if file.exists() else []
+    except ValidationError:
+        raise InputError(f"{file} is not a list of ids. Delete it to see every suggestion again.") from None
+
+
+def _suggest_key(warehouse: Warehouse, name: str) -> Suggestion:
+    place, table = ("tables", name, "key"), warehouse.dictionary.tables[name]
+    # A table that cannot be read has its own error, and a warehouse's may be too large to search unasked.
+    with suppress(FupanError):
+        if not table.source.connection:
+            profile = profile_table(warehouse, name)
+            time = profile.find(table.time or "")
+            if key := find_key(warehouse, profile, [time.name] if time else []):
+                return Suggestion(place, f"table {name} has no key. This one is unique in the data.", list(key))
+    return Suggestion(place, f"table {name} has no key, so duplicated rows would go unnoticed.")
 
 
 def _attempt(check: Callable[[], object]) -> Problem | None:
@@ -74,7 +126,6 @@ def _attempt(check: Callable[[], object]) -> Problem | None:
 def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     settings = warehouse.workspace.settings
     yield partial(find_occasions, warehouse.workspace, [])
-    yield from (partial(_check_table, warehouse, name) for name in settings.tables)
     yield from (partial(_check_metric, warehouse, name) for name in settings.metrics)
     yield from (partial(_check_campaign, warehouse, name) for name in settings.campaigns)
     yield from (partial(soundness.require_event, warehouse, name) for name in settings.events)
@@ -88,11 +139,11 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
             yield partial(require_channels, warehouse.workspace, (block, name, "notify"), entry.notify)
 
 
-def _check_table(warehouse: Warehouse, name: str) -> None:
+def _check_table(warehouse: Warehouse, name: str, proven: bool) -> None:
     soundness.require_table(warehouse, name)
     if warehouse.dictionary.tables[name].time:
         declared_through(warehouse, name)
-    if warehouse.dictionary.tables[name].key:
+    if warehouse.dictionary.tables[name].key and not proven:
         warehouse.require_unique(frozenset([name]))
 
 
@@ -118,20 +169,3 @@ def _check_metric(warehouse: Warehouse, name: str) -> None:
             f"{warehouse.workspace.position(('metrics', name, 'formula'))}: the formula of {name} does not hold: "
             f"it gives {given:,.6g}, and the metric is {own:,.6g}. Correct one of them."
         )
-
-
-def _suggestions(warehouse: Warehouse) -> Iterator[str | None]:
-    """One entry for each thing that a good dictionary has: None if it is there."""
-    dictionary, meanings = warehouse.dictionary, defaultdict(list)
-    for name in dictionary.metrics:
-        for word in sorted(dictionary.words(name)):
-            meanings[word].append(name)
-    for name, metric in dictionary.metrics.items():
-        place = warehouse.workspace.position(("metrics", name))
-        missing = [wanted for key, wanted in _WANTED.items() if not getattr(metric, key)]
-        yield from [f"{place}: metric {name} would be clearer with {', '.join(missing)}."] * len(missing)
-        yield from [None] * (len(_WANTED) - len(missing))
-    for word, meant in meanings.items():
-        if len(meant) > 1:
-            place = warehouse.workspace.position(("metrics", meant[-1], "synonyms"))
-            yield f'{place}: "{word}" could mean {" or ".join(meant)}, so commands will ask which. Give it to one.'

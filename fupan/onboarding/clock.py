@@ -1,0 +1,163 @@
+"""Which time is the event's, and which period makes a first retrospective."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from statistics import median
+
+from sqlglot import exp
+
+from fupan.errors import InputError
+from fupan.onboarding import names
+from fupan.onboarding.profile import Column, Profile
+from fupan.periods import DAY, Period
+from fupan.semantic import terms
+from fupan.semantic.binding import Binding
+from fupan.warehouse.door import Warehouse
+
+_CLOCK = r"([01]?\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?"
+_DIGITS = {
+    r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d": "%Y%m%d",
+    r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d[0-5]\d": "%Y%m%d%H%M%S",
+    r"(19|20)\d\d(0[1-9]|1[0-2])": "%Y%m",
+    r"(19|20)\d\d-\d\d": "%Y-%m",
+    r"(19|20)\d\d年\d\d?月": "%Y年%m月",
+}
+_EPOCHS = (4e8, 4e9)
+"""Seconds from 1982 to 2096."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    setting: str
+    sql: str
+    columns: tuple[str, ...]
+    daily: bool = False
+    zoned: bool = False
+
+
+@dataclass(frozen=True)
+class Clock:
+    time: Candidate
+    others: list[str]
+    days: dict[date, int]
+    untimed: int
+
+
+def find_clock(warehouse: Warehouse, profile: Profile, chosen: str | None) -> Clock | None:
+    found = [each for column in profile.columns.values() if column.filled and (each := _candidate(column))]
+    found += _from_parts(profile) if not found else []
+    if chosen:
+        found = [each for each in found if each.columns[0].casefold() == chosen.casefold()]
+    else:
+        found = [each for each in found if not names.NO_EVENT(each.columns[0])]
+    ranked = sorted(found, key=lambda each: -_fitness(profile, each))
+    for candidate in ranked:
+        for time in (*_with_time_of_day(profile, candidate), candidate):
+            # The first rows suggested this reading, and a later row may disprove it.
+            with suppress(InputError):
+                days = _rows_by_day(warehouse, profile.name, time)
+                untimed = profile.rows - sum(days.values())
+                if days and (time is candidate or not untimed):
+                    return Clock(time, [each.columns[0] for each in ranked if each is not candidate], days, untimed)
+    return None
+
+
+def rows_by_day(warehouse: Warehouse, table: str) -> dict[date, int]:
+    binding = warehouse.table(table)
+    return _counted(warehouse, binding, terms.day(binding))
+
+
+def first_period(days: dict[date, int]) -> list[str] | None:
+    """The options of a retrospective that has data on both sides."""
+    usual = median(days.values())
+    # An export ends in part of a day, and may have stray rows long after.
+    full = sorted(day for day, rows in days.items() if rows >= usual / 2)
+    if len(full) < 2:
+        return None
+    first, before, last = full[0], full[-2], full[-1]
+    if (last - before).days > 21:
+        if (first.day, before.day, last.day) == (1, 1, 1):
+            return ["--period", f"{last:%Y-%m}", "--baseline", f"{before:%Y-%m}"]
+        return ["--period", str(last), "--baseline", str(before)]
+    if (last - first).days >= 13 and any(7 <= (last - day).days < 35 for day in full):
+        return ["--period", str(Period(last - 6 * DAY, last))]
+    return ["--period", str(last)]
+
+
+def _candidate(column: Column) -> Candidate | None:
+    name, sql = column.name, column.sql
+    if column.kind in ("date", "timestamp"):
+        return Candidate(name, sql, (name,), column.kind == "date", column.zoned)
+    if column.kind == "text" and column.matches(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"):
+        return Candidate(name, f"{sql}::timestamp", (name,), column.matches(r".{10}"))
+    if names.QUANTITY(name) or not (column.kind == "text" or column.whole):
+        return None
+    timely = names.TIME(name)
+    for pattern, form in _DIGITS.items():
+        if column.matches(rf"{pattern}(\.0)?") and (timely or (form != "%Y%m" and not names.is_identifier(name))):
+            text = sql if column.kind == "text" else f"{sql}{'::bigint' * (column.kind == 'real')}::varchar"
+            return Candidate(read := f"strptime({text}, '{form}')", read, (name,), form == "%Y%m%d")
+    return _epoch(column) if timely else None
+
+
+def _epoch(column: Column) -> Candidate | None:
+    for scale in (1, 1000, 1_000_000, 1_000_000_000):
+        if column.within(_EPOCHS[0] * scale, _EPOCHS[1] * scale):
+            read = f"to_timestamp({column.sql}{f' / {scale}' * (scale > 1)})"
+            return Candidate(read, read, (column.name,), zoned=True)
+    return None
+
+
+def _from_parts(profile: Profile) -> list[Candidate]:
+    fractional = (_epoch(each) for each in profile.columns.values() if each.kind == "real" and names.TIME(each.name))
+    year, month, day = (
+        next((found for word in spellings if (found := profile.find(word)) and found.kind == "whole"), None)
+        for spellings in (("year", "年", "年份"), ("month", "月", "月份"), ("day", "日"))
+    )
+    if not (year and month):
+        return list(filter(None, fractional))
+    read = f"make_date({year.sql}, {month.sql}, {day.sql if day else 1})"
+    return [Candidate(read, read, tuple(each.name for each in (year, month, day) if each), daily=bool(day))]
+
+
+def _with_time_of_day(profile: Profile, day: Candidate) -> Iterator[Candidate]:
+    if not day.daily:
+        return
+    stem = set(names.words(day.columns[0])) - {"date"}
+    for column in sorted(profile.columns.values(), key=lambda each: stem.isdisjoint(names.words(each.name))):
+        lasting = names.MEAN(column.name) and not names.TIME(column.name)
+        if column.kind in ("clock", "text") and column.matches(_CLOCK) and not lasting:
+            read = f"{day.sql}::date + {column.sql}::time"
+        elif column.name.casefold() in ("hour", "hr", "小时") and column.whole and column.within(0, 23):
+            read = f"{day.sql}::timestamp + {column.sql}::int * interval 1 hour"
+        else:
+            continue
+        yield Candidate(read, read, (*day.columns, column.name))
+
+
+def _fitness(profile: Profile, candidate: Candidate) -> float:
+    """Of equals, the first column is taken."""
+    column = profile.columns[name := candidate.columns[0]]
+    later = names.LATER_TIME(name)
+    return (
+        2 * (names.EVENT_TIME(name) and not later)
+        - 3 * later
+        - 4 * (column.distinct == 1)
+        - (column.filled < profile.rows)
+        - 8 * (1 - column.filled / profile.rows)
+        + 0.5 * (not candidate.daily)
+    )
+
+
+def _rows_by_day(warehouse: Warehouse, table: str, time: Candidate) -> dict[date, int]:
+    binding = warehouse.table(table)
+    value = binding.written(time.sql, ("tables", table, "time"))
+    local = exp.AtTimeZone(this=value, zone=binding.zone) if time.zoned else value
+    return _counted(warehouse, binding, exp.cast(local, "date"))
+
+
+def _counted(warehouse: Warehouse, table: Binding, day: exp.Expr) -> dict[date, int]:
+    query = table.select(day.as_("_day"), exp.Count(this=exp.Star()).as_("_rows")).group_by(day)
+    return {row["_day"]: int(row["_rows"]) for row in warehouse.run(query).table.to_pylist() if row["_day"]}

@@ -1,0 +1,209 @@
+"""From the profiles of tables to their times, keys, joins, dimensions and metrics."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import permutations
+from typing import Any
+
+from fupan.errors import InputError
+from fupan.onboarding import names, relations
+from fupan.onboarding.clock import Clock, find_clock
+from fupan.onboarding.profile import Column, profile_table, written
+from fupan.onboarding.relations import Link
+from fupan.onboarding.roles import Role, is_dimension, role_of, truth
+from fupan.onboarding.sketch import Sketch
+from fupan.warehouse.door import Warehouse
+
+MOST_DIMENSIONS = 24
+
+
+class Drafter:
+    def __init__(self, warehouse: Warehouse, sketch: Sketch, tables: Sequence[str], times: Sequence[str]) -> None:
+        self.warehouse, self.sketch = warehouse, sketch
+        self.profiles = {name: profile_table(warehouse, name) for name in tables}
+        self.roles: dict[str, dict[str, Role]] = {
+            table: {name: role_of(column) for name, column in profile.columns.items()}
+            for table, profile in self.profiles.items()
+        }
+        self.clocks = dict(self._clocks(times))
+        self.links: list[Link] = []
+        self.dimensions: dict[str, dict[str, str]] = {}
+        """Each table's columns that are dimensions, with their names."""
+        self._unique = cache(partial(relations.is_unique, warehouse))
+
+    def link(self, table: str, own: tuple[str, ...], target: str, key: tuple[str, ...], least: float) -> bool:
+        """Add the join if the data bears it out."""
+        if known := next((each for each in self.links if (each.table, each.columns) == (table, own)), None):
+            return (known.target, known.key) == (target, key)
+        sources = [self.warehouse.dictionary.tables[each].source for each in (table, target)]
+        other_key = any(each.target == target and each.key != key for each in self.links)
+        if other_key or table in self.reached(target) or sources[0].connection != sources[1].connection:
+            return False
+        if not self._unique(target, key):
+            return False
+        matched = relations.match_share(self.warehouse, self.profiles[table], own, self.profiles[target], key)
+        if matched >= least:
+            self.links.append(Link(table, own, target, key, matched))
+        return matched >= least
+
+    def find_links(self) -> None:
+        # Where rows match one to one, the join leads from the table of events.
+        ordered = sorted(self.profiles.values(), key=lambda each: (each.name not in self.clocks, -each.rows))
+        found = [
+            (table.name, own, target.name, key, least)
+            for table, target in permutations(ordered, 2)
+            for own, key, least in relations.link_candidates(table, target)
+        ]
+        for candidate in sorted(found, key=lambda each: each[-1]):
+            self.link(*candidate)
+
+    @property
+    def tables(self) -> list[str]:
+        """Tables of events first, so that their columns keep their names."""
+        joined = {link.target for link in self.links}
+        return sorted(self.profiles, key=lambda name: (name not in self.clocks, name in joined))
+
+    def draft(self) -> None:
+        for link in self.links:
+            for table, columns in ((link.table, link.columns), (link.target, link.key)):
+                measured = [name for name in columns if self.roles[table][name] in ("sum", "mean")]
+                self.roles[table] |= dict.fromkeys(measured, "identifier")
+        # A table is drafted after all that join it, which have first call on a dimension's name.
+        for table in sorted(self.tables, key=lambda name: -len(self.reached(name))):
+            self._draft_table(table)
+        for table in sorted(self.tables, key=lambda name: len(self.reached(name))):
+            self._draft_joins(table)
+            self._draft_hierarchy(table)
+        self._draft_metrics()
+
+    def _clocks(self, times: Sequence[str]) -> Iterator[tuple[str, Clock]]:
+        unused = set(times)
+        for table, profile in self.profiles.items():
+            chosen = next((time for time in times if profile.find(time.removeprefix(f"{table}."))), None)
+            if clock := find_clock(self.warehouse, profile, chosen and chosen.removeprefix(f"{table}.")):
+                unused.discard(chosen or "")
+                self.roles[table] |= dict.fromkeys([*clock.time.columns, *clock.others], "time")
+                yield table, clock
+        if unused:
+            raise InputError(f'--time "{min(unused)}" is no column of dates or times. Check its name and its values.')
+
+    def reached(self, table: str) -> set[str]:
+        return {table}.union(*(self.reached(link.target) for link in self.links if link.table == table))
+
+    def _draft_table(self, table: str) -> None:
+        sketch, profile, place = self.sketch, self.profiles[table], ("tables", table)
+        entry, clock = sketch.tables[table], self.clocks.get(table)
+        key = next((link.key for link in self.links if link.target == table), ())
+        joined = bool(key)
+        if clock:
+            entry["time"] = clock.time.setting
+            sketch.note(place, "rows", rows=profile.rows, first=min(clock.days), last=max(clock.days))
+            sketch.note((*place, "time"), "other_times" if clock.others else "time", columns=", ".join(clock.others))
+            if clock.untimed:
+                sketch.warn((*place, "time"), "untimed", rows=clock.untimed, table=table)
+        else:
+            sketch.note(place, "lookup", rows=profile.rows)
+        if key := key or relations.find_key(self.warehouse, profile, clock.time.columns if clock else ()):
+            entry["key"] = _short(key)
+            sketch.note((*place, "key"), "key")
+
+        matched = key if joined and len(key) == 1 else ()
+        columns = [
+            column
+            for name, column in profile.columns.items()
+            if name not in matched and is_dimension(column, self.roles[table][name], lookup=joined or not clock)
+        ]
+        best = sorted(columns, key=lambda each: (each.distinct == 1, self.roles[table][each.name] != "category"))
+        kept = {column.name for column in best[:MOST_DIMENSIONS]}
+        beside = {other for start in self.profiles if table in (reached := self.reached(start)) for other in reached}
+        taken = {name.casefold() for other in beside for name in self.dimensions.get(other, {}).values()}
+        self.dimensions[table] = {
+            name: names.unclaimed(taken, name, f"{table}_{name}") for name in profile.columns if name in kept
+        }
+        entry["dimensions"] = [name if name == own else {name: own} for own, name in self.dimensions[table].items()]
+
+        unused, used = defaultdict(list), {*kept, *key, *(clock.time.columns if clock else ())}
+        for name, role in self.roles[table].items():
+            if name not in used and role in sketch.wording["role"]:
+                unused[role].append(name)
+        for role, listed in unused.items():
+            sketch.note(place, "unused", role=sketch.wording["role"][role], columns=", ".join(listed))
+
+    def _draft_joins(self, table: str) -> None:
+        entry, place = self.sketch.tables[table], ("tables", table, "joins")
+        links = [link for link in self.links if link.table == table]
+        taken = {name.casefold() for name in self.profiles}
+        for link in links:
+            name, join = link.target, _short(link.columns)
+            if sum(other.target == link.target for other in links) > 1:
+                name = names.unclaimed(taken, "_".join(names.words(link.columns[0])).removesuffix("_id"))
+                join = {"table": link.target, "columns": join}
+                for own in self.dimensions[link.target]:
+                    entry["dimensions"].append({f"{name}_{own}": f"{written(name)}.{written(own)}"})
+            entry.setdefault("joins", {})[name] = join
+            self.sketch.note(place, "join", target=name, matched=link.matched)
+            if link.matched < 0.999:
+                self.sketch.warn(place, "unmatched", share=1 - link.matched, table=table, target=link.target)
+
+    def _draft_hierarchy(self, table: str) -> None:
+        own, profile = self.dimensions[table], self.profiles[table]
+        found = relations.find_hierarchy(self.warehouse, profile, list(own), lookup=table not in self.clocks)
+        chains = [[own[name] for name in found]]
+        for link in self.links:
+            once = sum((other.table, other.target) == (table, link.target) for other in self.links) == 1
+            if link.table == table and once and len(link.columns) == 1 and link.columns[0] in own:
+                target, theirs = self.profiles[link.target], self.dimensions[link.target]
+                coarser = [
+                    name
+                    for column, name in theirs.items()
+                    if 1 < target.columns[column].distinct < target.rows and self.roles[link.target][column] != "flag"
+                ]
+                labels = set(theirs.values()) - set(coarser)
+                above = [name for name in self.sketch.tables[link.target].get("hierarchy", []) if name not in labels]
+                below = chains[0][chains[0].index(level) + 1 :] if (level := own[link.columns[0]]) in chains[0] else []
+                chains.append([*(above or coarser[:1]), level, *below])
+        if len(longest := max(chains, key=len)) > 1:
+            self.sketch.tables[table]["hierarchy"] = longest
+            self.sketch.note(("tables", table, "hierarchy"), "hierarchy")
+
+    def _draft_metrics(self) -> None:
+        taken = {name.casefold() for name in self.sketch.metrics}
+        measures = {
+            (table, name): names.unclaimed(taken, name, f"{table}_{name}")
+            for table in self.tables
+            for name, role in self.roles[table].items()
+            if role in ("sum", "mean", "flag")
+        }
+        for table in self.tables:
+            columns = self.profiles[table].columns
+            count = names.unclaimed(taken, *([] if self.profiles[table].find(table) else [table]), f"{table}_rows")
+            self._add(count, "count", table, "count(*)")
+            for name, role in self.roles[table].items():
+                column = columns[name]
+                if role == "flag":
+                    self._add(measures[table, name], role, table, f"count(*) filter ({truth(column)})")
+                    rate = names.unclaimed(taken, f"{name}_率" if names.HAN.search(name) else f"{name}_rate")
+                    known = written(count) if column.filled == self.profiles[table].rows else f"count({column.sql})"
+                    self._add(rate, "rate", table, f"{written(measures[table, name])} / {known}", unit="percent")
+                elif role in ("sum", "mean"):
+                    sql = f"{'sum' if role == 'sum' else 'avg'}({column.sql})"
+                    self._add(measures[table, name], role, table, sql, unit=_unit(column))
+                elif role == "identifier" and names.PERSON(name) and column.variety < 1 and table in self.clocks:
+                    distinct = names.unclaimed(
+                        taken, f"{name}_去重数" if names.HAN.search(name) else f"distinct_{name}"
+                    )
+                    self._add(distinct, "distinct", table, f"count(distinct {column.sql})")
+
+    def _add(self, name: str, phrase: str, table: str, sql: str, unit: str | None = None) -> None:
+        self.sketch.metrics[name] = {"table": table, "sql": sql} | ({"unit": unit} if unit else {})
+        self.sketch.note(("metrics", name), phrase)
+
+
+def _unit(column: Column) -> str | None:
+    stated = names.unit_in(column.name)
+    return "percent" if (names.RATE(column.name) or stated == "%") and column.within(-1, 1) else stated
+
+
+def _short(columns: Sequence[str]) -> str | Sequence[str] | Mapping[str, Any]:
+    return columns[0] if len(columns) == 1 else list(columns)

@@ -1,0 +1,235 @@
+"""`fupan init`: from sources to a workspace that runs as it stands."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fupan.errors import FupanError, InputError
+from fupan.investigation import soundness
+from fupan.onboarding.check import Review, review
+from fupan.onboarding.clock import first_period, rows_by_day
+from fupan.onboarding.dbt import import_manifest
+from fupan.onboarding.drafting import Drafter
+from fupan.onboarding.origins import CONNECTION, Origins, apply_settings, named_sources, sort_origins
+from fupan.onboarding.proposals import propose_joins, propose_metrics
+from fupan.onboarding.scoring import conflicts, gaps
+from fupan.onboarding.sketch import Sketch, Trial
+from fupan.onboarding.statements import read_statements
+from fupan.onboarding.usage import Usage
+from fupan.onboarding.zones import choose_zone, glimpse, is_chinese
+from fupan.settings import Limits
+from fupan.settings.fields import Language
+from fupan.warehouse.door import Warehouse, open_warehouse
+from fupan.workspace import FILE, Workspace
+
+MOST_REVIEWED = 3
+
+
+@dataclass(frozen=True)
+class Wishes:
+    timezone: str | None = None
+    language: Language | None = None
+    time: Sequence[str] = ()
+    settings: Sequence[str] = ()
+
+
+class Outcome(Review):
+    file: Path
+    timezone: str
+    timezone_reason: str
+    tables: list[str]
+    metrics: list[str]
+    next: str | None
+    """A command to run."""
+
+
+def init_workspace(sources: Sequence[str], folder: Path, wishes: Wishes) -> Outcome:
+    root = folder.expanduser().resolve()
+    _require_room(root)
+    origins = sort_origins(sources)
+    # Beside the workspace, so that the parsed files can be moved there and need no second parsing.
+    nearest = next(each for each in (root, *root.parents) if each.exists())
+    with TemporaryDirectory(dir=nearest, prefix=".fupan-") as temporary, _environment(origins.secrets), _advising():
+        scratch = Path(temporary)
+        sketch = _import(origins, root, scratch, wishes) if origins.manifest else _draft(origins, root, scratch, wishes)
+        text = sketch.text().encode()
+        written = Workspace.of(root, text)
+        with open_warehouse(Trial(root, written.settings, written.lines, scratch)) as warehouse:
+            suggestions = [*conflicts(warehouse.dictionary), *gaps(warehouse.dictionary)]
+            found = review(warehouse, suggestions, () if origins.manifest else sketch.tables)
+            # A dbt project may be imported before its warehouse can be reached.
+            if found.exit_status and not origins.manifest:
+                raise InputError(found.problems[0].message)
+            command = _first_command(warehouse, sketch)
+        _write(written, text, scratch)
+    elsewhere = [] if root == Path.cwd().resolve() else ["--workspace", str(folder.expanduser())]
+    return Outcome(
+        score=found.score,
+        parts=found.parts,
+        problems=[*sketch.problems, *found.problems],
+        file=root / FILE,
+        timezone=written.settings.timezone,
+        timezone_reason=sketch.notes["timezone",][0],
+        tables=list(sketch.tables),
+        metrics=list(sketch.metrics),
+        next=" ".join(map(_quoted, [*command, *elsewhere])) if command else None,
+    )
+
+
+def _begin(
+    origins: Origins, root: Path, scratch: Path, wishes: Wishes, tables: Mapping[str, dict[str, object]]
+) -> Sketch:
+    """A sketch of these tables, with its language and time zone."""
+    sketch = Sketch()
+    sketch.tables = dict(tables)
+    if origins.url:
+        sketch.top["connections"] = {CONNECTION: {"url": origins.url}}
+    headers, stamps = ([], []) if origins.manifest else glimpse(sketch.trial(root, scratch))
+    chinese = is_chinese(headers)
+    sketch.top["timezone"], reason = choose_zone(wishes.timezone, stamps, chinese=chinese)
+    sketch.top["language"] = wishes.language or ("zh" if chinese else "en")
+    sketch.note(("timezone",), reason)
+    for variable in origins.secrets:
+        sketch.warn(("connections",), "password", variable=variable)
+    return sketch
+
+
+def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketch:
+    if origins.url and not origins.tables:
+        raise InputError("name the tables to draft from, after the connection: `fupan init URL orders cities`.")
+    sources = named_sources(origins, root, wishes.settings)
+    tables = {name: {"source": each if len(each) > 1 else each["path"]} for name, each in sources.items()}
+    sketch = _begin(origins, root, scratch, wishes, tables)
+    with open_warehouse(sketch.trial(root, scratch)) as warehouse:
+        drafter = Drafter(warehouse, sketch, list(sources), wishes.time)
+        times = {(table, name) for table, own in drafter.roles.items() for name, role in own.items() if role == "time"}
+        usage = Usage(drafter.profiles, times)
+        usage.count(sql for log in origins.logs for sql in read_statements(log))
+        propose_joins(drafter, usage)
+        drafter.find_links()
+        drafter.draft()
+    sketch.days = {table: clock.days for table, clock in drafter.clocks.items()}
+    _allow(sketch, [day for days in sketch.days.values() for day in days])
+    if not sketch.days:
+        sketch.warn(("tables",), "no_time")
+
+    def fault(metric: str) -> str | None:
+        try:
+            with open_warehouse(sketch.trial(root, scratch)) as warehouse:
+                soundness.require_metric(warehouse, metric)
+        except InputError as error:
+            return str(error).removeprefix(f"{FILE}: ")
+        return None
+
+    if origins.logs:
+        propose_metrics(drafter, usage, fault)
+    return sketch
+
+
+def _import(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketch:
+    assert origins.manifest
+    if origins.logs or origins.tables or wishes.time:
+        raise InputError("a dbt manifest names its own tables, times and metrics. Give it only files or a connection.")
+    url = os.path.expandvars(origins.url or "")
+    imported = import_manifest(
+        origins.manifest,
+        workspace=root,
+        data=origins.files,
+        connection=CONNECTION if origins.url else None,
+        engine=re.split(r"[+:]", url)[0] if "://" in url else None,
+    )
+    if wishes.settings:
+        files = {
+            name: {"path": each["source"]} for name, each in imported.tables.items() if isinstance(each["source"], str)
+        }
+        apply_settings(files, wishes.settings)
+        for name, source in files.items():
+            imported.tables[name]["source"] = source
+    if imported.connection and not origins.url:
+        origins.url = "${DWH_URL}"
+    sketch = _begin(origins, root, scratch, wishes, imported.tables)
+    sketch.metrics = imported.metrics
+    sketch.top |= {"labels": imported.labels} if imported.labels else {}
+    sketch.note(("metrics",), "imported")
+    for name, reason in imported.left_out.items():
+        sketch.warn(("metrics",), "left_out", name=name, reason=f"{reason.rstrip('.')}.")
+    return sketch
+
+
+def _allow(sketch: Sketch, days: Sequence[date]) -> None:
+    if days and (span := (max(days) - min(days)).days + 1) > Limits().days:
+        sketch.top["limits"] = {"days": span + 366}
+        sketch.note(("limits",), "long")
+
+
+def _first_command(warehouse: Warehouse, sketch: Sketch) -> list[str] | None:
+    dictionary = warehouse.dictionary
+    for name in dictionary.metrics:
+        with suppress(FupanError):
+            table = dictionary.measure(name).tables[0]
+            if not soundness.is_reviewable(warehouse, name):
+                continue
+            days = sketch.days.get(table) or rows_by_day(warehouse, table)
+            if days and (period := first_period(days)):
+                beside = [each for each in dictionary.metrics if dictionary.measure(each).tables == (table,)]
+                beside = [each for each in beside if soundness.is_reviewable(warehouse, each) and each[0] != "-"]
+                return ["fupan", "retro", *beside[:MOST_REVIEWED], *period]
+    if sketch.days:
+        sketch.warn((), "one_day")
+    return (
+        ["fupan", "query", next(iter(dictionary.metrics))] if not sketch.top.get("connections") or sketch.days else None
+    )
+
+
+def _require_room(root: Path) -> None:
+    if blocking := next((each for each in (root, *root.parents) if each.is_file()), None):
+        raise InputError(f"{blocking} is a file. Give a folder with --workspace.")
+    if os.path.lexists(root / FILE):
+        raise InputError(f"{root / FILE} exists, and stays as it is. Choose another folder with --workspace.")
+
+
+def _write(workspace: Workspace, text: bytes, scratch: Path) -> None:
+    (parsed := workspace.state / "files").mkdir(parents=True, exist_ok=True)
+    for file in (scratch / "files").glob("*"):
+        if not (parsed / file.name).exists():
+            shutil.move(file, parsed)
+    (scratch / FILE).write_bytes(text)
+    # Claiming the name fails if someone else has written the file meanwhile.
+    (workspace.root / FILE).touch(exist_ok=False)
+    (scratch / FILE).replace(workspace.root / FILE)
+
+
+@contextmanager
+def _environment(secrets: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in secrets if name in os.environ}
+    os.environ.update(secrets)
+    try:
+        yield
+    finally:
+        for name in secrets:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
+def _advising() -> Iterator[None]:
+    """There is no fupan.yaml yet to point at, or to write a setting in."""
+    try:
+        yield
+    except FupanError as error:
+        message = re.sub(rf"^{FILE}(:\d+)?: ", "", str(error))
+        if setting := re.search(r"\{path: \.\.\., (\w+): ([^}]+)\}", message):
+            table = found[1] + "." if (found := re.match(r"table (\w+):", message)) else ""
+            message += f" To `fupan init`, give it as --set {_quoted(f'{table}{setting[1]}={setting[2]}')}."
+        raise type(error)(message) from None
+
+
+def _quoted(word: str) -> str:
+    return word if re.fullmatch(r"[\w./=-]+", word) else shlex.quote(word)

@@ -1,0 +1,135 @@
+"""What is in a table: one scan for counts and ranges, and its first rows for what the values look like."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from sqlglot import exp
+
+from fupan.errors import InputError
+from fupan.semantic.expressions import DIALECT, column, parse_expression
+from fupan.warehouse.door import Warehouse
+
+SAMPLE_ROWS = 3000
+EXACT_ROWS = 200_000
+"""In a longer table, distinct values are counted in this many rows. Keys and joins are verified on all."""
+
+Kind = Literal["whole", "real", "text", "boolean", "date", "timestamp", "clock", "other"]
+_KINDS: dict[Kind, str] = {
+    "whole": r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|DECIMAL\(\d+, ?0\)",
+    "real": r"DOUBLE|FLOAT|DECIMAL(\(.*\))?",
+    "text": r"VARCHAR|TEXT|UUID|ENUM\(.*\)",
+    "boolean": "BOOLEAN",
+    "date": "DATE",
+    "timestamp": r"TIMESTAMP[\w ]*",
+    "clock": "TIME",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    zoned: bool
+    filled: int
+    distinct: int
+    counted: int
+    """The values among which `distinct` was counted."""
+    low: Any
+    high: Any
+    sample: list[Any]
+
+    @cached_property
+    def values(self) -> list[Any]:
+        return [value for value in self.sample if value is not None and value == value]
+
+    @property
+    def numeric(self) -> bool:
+        return self.kind in ("whole", "real")
+
+    @cached_property
+    def whole(self) -> bool:
+        """A column of whole numbers with gaps is often saved as floats."""
+        return self.kind == "whole" or (self.kind == "real" and all(value % 1 == 0 for value in self.values))
+
+    @property
+    def variety(self) -> float:
+        return self.distinct / max(self.counted, 1)
+
+    @property
+    def sql(self) -> str:
+        return written(self.name)
+
+    def within(self, low: float, high: float) -> bool:
+        return self.numeric and self.low is not None and low <= self.low and self.high <= high
+
+    def matches(self, pattern: str) -> bool:
+        return bool(self.values) and all(re.fullmatch(pattern, str(value)) for value in self.values)
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    rows: int
+    columns: dict[str, Column]
+
+    def find(self, name: str) -> Column | None:
+        return next((each for each in self.columns.values() if each.name.casefold() == name.casefold()), None)
+
+
+def written(name: str) -> str:
+    """A name as SQL, in quotes only where it needs them."""
+    try:
+        tree = parse_expression(name)
+    except InputError:
+        tree = exp.null()
+    plain = isinstance(tree, exp.Column) and tree.name == name and re.fullmatch(r"\w+", name)
+    return name if plain else column(name).sql(DIALECT)
+
+
+def first_row(warehouse: Warehouse, source: exp.Expr, values: Mapping[Any, exp.Expr]) -> dict[Any, Any]:
+    query = exp.select(*(value.as_(f"v{index}") for index, value in enumerate(values.values()))).from_(source)
+    [row] = warehouse.run(query).table.to_pylist()
+    return dict(zip(values, row.values(), strict=True))
+
+
+def profile_table(warehouse: Warehouse, name: str) -> Profile:
+    types, table = warehouse.catalog.columns(name), exp.table_(name, quoted=True)
+    kinds = {each: _kind(kind) for each, kind in types.items()}
+    plain = [each for each, kind in kinds.items() if kind != "other"]
+    wanted: dict[Any, exp.Expr] = {"rows": exp.Count(this=exp.Star())}
+    for each in plain:
+        wanted[each, "filled"] = exp.Count(this=column(each))
+        if kinds[each] in ("whole", "real"):
+            number = exp.Nullif(this=column(each), expression=exp.Literal.string("NaN"))
+            value = number if types[each] in ("DOUBLE", "FLOAT") else column(each)
+            wanted |= {(each, "low"): exp.Min(this=value), (each, "high"): exp.Max(this=value.copy())}
+    found = first_row(warehouse, table, wanted)
+    if not found["rows"] or not plain:
+        raise InputError(f"table {name} has no rows to learn from. Give a file or a table with data.")
+    rows = exp.select(*map(column, plain)).from_(table)
+    counts: dict[Any, exp.Expr] = {(each, "counted"): exp.Count(this=column(each)) for each in plain}
+    counts |= {(each, "distinct"): exp.Count(this=exp.Distinct(expressions=[column(each)])) for each in plain}
+    found |= first_row(warehouse, rows.limit(EXACT_ROWS).subquery("head"), counts)
+    sample = warehouse.run(rows.limit(SAMPLE_ROWS)).table
+    columns = {
+        each: Column(
+            name=each,
+            kind=kind,
+            zoned="ZONE" in types[each] or "TZ" in types[each],
+            filled=int(found.get((each, "filled"), 0)),
+            distinct=int(found.get((each, "distinct"), 0)),
+            counted=int(found.get((each, "counted"), 0)),
+            low=found.get((each, "low")),
+            high=found.get((each, "high")),
+            sample=sample[each].to_pylist() if kind not in ("other", "timestamp") else [],
+        )
+        for each, kind in kinds.items()
+    }
+    return Profile(name, int(found["rows"]), columns)
+
+
+def _kind(type_name: str) -> Kind:
+    return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, type_name)), "other")

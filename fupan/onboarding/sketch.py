@@ -1,0 +1,88 @@
+"""A workspace in the making: its settings, the comments that go with them, and what the user should know."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from fupan.onboarding.check import Problem
+from fupan.onboarding.phrases import wording
+from fupan.onboarding.yaml_text import flow
+from fupan.settings import Settings
+from fupan.wording import printable
+from fupan.workspace import Place, Workspace
+
+_ORDER = ("source", "description", "time", "key", "joins", "dimensions", "hierarchy")
+
+
+@dataclass(frozen=True)
+class Trial(Workspace):
+    """Keeps its state elsewhere, so that a draft which fails leaves nothing behind."""
+
+    scratch: Path = Path()
+
+    @property
+    def state(self) -> Path:
+        return self.scratch
+
+
+class Sketch:
+    def __init__(self) -> None:
+        self.top: dict[str, Any] = {"timezone": "UTC", "language": "en"}
+        self.tables: dict[str, dict[str, Any]] = {}
+        self.metrics: dict[str, dict[str, Any]] = {}
+        self.notes: dict[Place, list[str]] = defaultdict(list)
+        self.problems: list[Problem] = []
+        self.days: dict[str, dict[date, int]] = {}
+        """Each timed table's rows by day."""
+
+    @property
+    def wording(self) -> dict[str, Any]:
+        return wording(self.top["language"])
+
+    def say(self, phrase: str, /, **values: object) -> str:
+        return str(self.wording[phrase].format(**values))
+
+    def note(self, place: Place, phrase: str, /, **values: object) -> None:
+        self.notes[place].append(self.say(phrase, **values))
+
+    def warn(self, place: Place, phrase: str, /, **values: object) -> None:
+        self.note(place, phrase, **values)
+        self.problems.append(Problem(severity="note", message=self.notes[place][-1]))
+
+    def trial(self, root: Path, scratch: Path) -> Trial:
+        document = {**self.top, "tables": self.tables, "metrics": self.metrics}
+        return Trial(root, Settings.model_validate(deepcopy(document)), {}, scratch)
+
+    def text(self) -> str:
+        return "\n".join(self._lines()) + "\n"
+
+    def _lines(self) -> Iterator[str]:
+        yield from (f"# {line}" for line in self.say("head").splitlines())
+        yield ""
+        for key, value in self.top.items():
+            yield from self._entry((key,), flow(value))
+        yield from [f"# {self.say('holidays')}", ""]
+        yield from self._entry(("tables",), "")
+        for name, table in self.tables.items():
+            yield from self._entry(("tables", name), "")
+            for key in (*_ORDER, *(key for key in table if key not in _ORDER)):
+                if table.get(key):
+                    yield from self._entry(("tables", name, key), flow(table[key]))
+        yield ""
+        yield from self._entry(("metrics",), "" if self.metrics else "{}")
+        for name, metric in self.metrics.items():
+            yield from self._entry(("metrics", name), "")
+            for key, value in metric.items():
+                yield from self._entry(("metrics", name, key), flow(value))
+
+    def _entry(self, place: Place, value: str) -> Iterator[str]:
+        indent = "  " * (len(place) - 1)
+        line, notes = f"{indent}{flow(place[-1])}: {value}".rstrip(), list(map(printable, self.notes.get(place, [])))
+        if len(notes) == 1 and len(line) + len(notes[0]) < 110:
+            yield f"{line}  # {notes[0]}"
+        else:
+            yield from (*(f"{indent}# {note}" for note in notes), line)

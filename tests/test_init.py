@@ -1,0 +1,210 @@
+"""`fupan init`, as a newcomer uses it. Expected values come from pandas."""
+
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+from ruamel.yaml import YAML
+
+from fupan.app.cli import run
+from fupan.onboarding.origins import sort_origins
+
+CITIES = {"Lyon": "South", "Nice": "South", "Lille": "North", "Rouen": "North", "Metz": "East"}
+
+
+@pytest.fixture(autouse=True)
+def in_utc(monkeypatch):
+    monkeypatch.setattr("fupan.onboarding.zones.get_localzone_name", lambda: "Etc/UTC")
+
+
+def make_orders(rows=900):
+    random = np.random.default_rng(0)
+    placed = pd.Timestamp("2026-02-02") + pd.to_timedelta(np.sort(random.integers(0, 42 * 86400, rows)), unit="s")
+    city = random.choice(list(CITIES), rows)
+    return pd.DataFrame(
+        {
+            "order_id": np.arange(rows) + 5000,
+            "updated_at": placed + pd.Timedelta(days=3),
+            "created_at": placed,
+            "customerID": random.integers(1, 300, rows),
+            "phone": random.integers(13_000_000_000, 13_900_000_000, rows),
+            "zip": random.choice([69001, 59000, 76000], rows),
+            "model_year": random.integers(2019, 2024, rows),
+            "lat": random.uniform(43, 50, rows),
+            "region": [CITIES[each] for each in city],
+            "city": city,
+            "store_id": random.integers(1, 9, rows),
+            "status": random.choice(["paid", "void"], rows),
+            "comment": [f"note {each}" for each in range(rows)],
+            "amount": random.uniform(5, 90, rows).round(2),
+            "Unit Price ($)": random.uniform(1, 9, rows).round(2),
+            "order": random.integers(1, 4, rows),
+            "wait_s": random.integers(1, 400, rows),
+            "is_cancelled": random.integers(0, 2, rows),
+        }
+    )
+
+
+STORES = pd.DataFrame(
+    {"id": range(1, 9), "name": list("abcdefgh"), "city": list("uuvvwwxx"), "zone": list("ppppqqqq"), "amount": 7}
+)
+
+
+def save(folder, **tables):
+    for name, table in tables.items():
+        table.to_csv(folder.path.parent / f"{name}.csv", index=False)
+    return [str(folder.path.parent / f"{name}.csv") for name in tables]
+
+
+def drafted(folder):
+    return YAML(typ="safe").load(folder.path / "fupan.yaml")
+
+
+def notes(outcome):
+    return " ".join(problem["message"] for problem in outcome["problems"] if problem["severity"] == "note")
+
+
+@pytest.fixture(scope="module")
+def shop(new_folder):
+    folder = new_folder()
+    folder.path /= "new"
+    return folder, folder.json("init", *save(folder, stores=STORES, orders=make_orders()))
+
+
+def test_each_column_gets_its_role(shop):
+    settings = drafted(shop[0])
+    orders = settings["tables"]["orders"]
+    assert (orders["time"], orders["key"], orders["joins"]) == ("created_at", "order_id", {"stores": "store_id"})
+    assert orders["dimensions"] == ["zip", "model_year", "region", "city", "store_id", "status"]
+    assert orders["hierarchy"] == ["zone", "stores_city", "store_id"]
+    assert "time" not in settings["tables"]["stores"]
+    assert set(settings["metrics"]) == {
+        *("orders", "amount", "Unit Price ($)", "order", "wait_s", "is_cancelled", "is_cancelled_rate"),
+        *("distinct_customerID", "stores", "stores_amount"),
+    }
+
+
+def test_the_draft_answers_as_pandas_does(shop):
+    wanted = {"amount": "sum", "Unit Price ($)": "mean", "order": "sum", "wait_s": "mean", "is_cancelled": "sum"}
+    groups = make_orders().merge(STORES[["id", "zone"]], left_on="store_id", right_on="id").groupby("zone")
+    expected = groups.agg(wanted).assign(orders=groups.size(), is_cancelled_rate=groups["is_cancelled"].mean())
+    found = pd.DataFrame(shop[0].rows(*expected, "--by", "zone")).set_index("zone")
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def test_the_printed_command_works_and_the_file_is_not_parsed_again(shop):
+    folder, outcome = shop
+    parsed = {file: file.stat().st_mtime_ns for file in (folder.path / ".fupan/files").iterdir()}
+    program, *arguments = shlex.split(outcome["next"])
+    assert (program, arguments[0], run(arguments)) == ("fupan", "retro", 0)
+    assert parsed == {file: file.stat().st_mtime_ns for file in (folder.path / ".fupan/files").iterdir()}
+    assert 30 < outcome["score"] == folder.json("check")["score"] < 60
+
+
+def test_nothing_is_overwritten_and_a_failure_leaves_nothing(shop, folder):
+    before = (shop[0].path / "fupan.yaml").read_bytes()
+    [file] = save(folder, empty=make_orders()[:0])
+    assert "stays as it is" in shop[0].json("init", file, status=2)["error"]
+    assert (shop[0].path / "fupan.yaml").read_bytes() == before
+    assert "no rows" in folder.json("init", file, status=2)["error"]
+    assert 'Did you mean "empty.csv"' in folder.json("init", file.replace("empty.csv", "emty.csv"), status=2)["error"]
+    assert [each.name for each in folder.path.parent.iterdir()] == ["empty.csv"]
+
+
+TIMES = {
+    "apart": lambda at: {"date": at.dt.date, "time": at.dt.strftime("%H:%M:%S")},
+    "epoch": lambda at: {"ts": (at - pd.Timestamp(0)) // pd.Timedelta(milliseconds=1)},
+    "digits": lambda at: {"dt": at.dt.strftime("%Y%m%d"), "birth_date": "1990-01-01"},
+    "parts": lambda at: {"year": at.dt.year, "month": at.dt.month, "day": at.dt.day},
+    "offset": lambda at: {"at": at.dt.strftime("%Y-%m-%dT%H:%M:%S+09:00")},
+}
+
+
+@pytest.mark.parametrize("spelling", TIMES)
+def test_the_time_is_found_however_it_is_written(folder, spelling):
+    orders = make_orders(200)
+    outcome = folder.json("init", *save(folder, sales=orders[["amount"]].assign(**TIMES[spelling](orders.created_at))))
+    assert outcome["metrics"] == ["sales", "amount"]
+    assert outcome["timezone"] == ("Asia/Tokyo" if spelling == "offset" else "UTC")
+    days = {row["time"][:10]: row["sales"] for row in folder.rows("sales", "--grain", "day")}
+    assert days == orders.groupby(orders.created_at.dt.strftime("%Y-%m-%d")).size().to_dict()
+
+
+def test_chinese_headers(folder):
+    headers = {"order_id": "订单号", "created_at": "下单时间", "region": "大区", "city": "城市", "phone": "手机号"}
+    headers |= {"amount": "金额(元)", "Unit Price ($)": "单价", "comment": "备注"}
+    folder.write(订单=make_orders(200)[list(headers)].rename(columns=headers).to_csv(index=False))
+    ran = folder.run("init", str(folder.path / "订单.csv"))
+    assert ran.out.splitlines()[-1].startswith("fupan retro 订单 '金额(元)' 单价 --period 2026-03-")
+    settings = drafted(folder)
+    assert (settings["timezone"], settings["language"]) == ("Asia/Shanghai", "zh")
+    table = {"source": "订单.csv", "time": "下单时间", "key": "订单号"}
+    assert settings["tables"]["订单"] == table | dict.fromkeys(["dimensions", "hierarchy"], ["大区", "城市"])
+    assert [each["sql"] for each in settings["metrics"].values()] == ["count(*)", 'sum("金额(元)")', "avg(单价)"]
+    assert "# 求和" in (folder.path / "fupan.yaml").read_text()
+
+
+def test_what_only_the_first_rows_suggest_is_not_declared(folder, monkeypatch):
+    monkeypatch.setattr("fupan.onboarding.profile.SAMPLE_ROWS", 50)
+    monkeypatch.setattr("fupan.onboarding.profile.EXACT_ROWS", 50)
+    orders = make_orders(200)[["order_id", "created_at", "region", "city", "store_id"]]
+    orders.loc[199, ["order_id", "region", "city"]] = [5000, "East", "Lyon"]
+    stores = pd.DataFrame({"store_id": [*range(1, 60), 1], "zone": "p"})
+    folder.json("init", *save(folder, orders=orders, stores=stores), "--timezone", "Europe/Paris")
+    assert not {"key", "hierarchy", "joins"} & set(drafted(folder)["tables"]["orders"])
+    assert drafted(folder)["timezone"] == "Europe/Paris"
+
+
+def test_monthly_files_are_one_table(folder):
+    orders = make_orders(200)[["created_at", "amount"]]
+    months = {f"orders_2026-0{month}": rows for month, rows in orders.groupby(orders.created_at.dt.month)}
+    assert folder.json("init", *save(folder, **months))["tables"] == ["orders"]
+    assert folder.rows("orders") == [{"orders": 200}]
+
+
+def test_an_ambiguous_file_says_how_to_pass_the_setting(folder):
+    files = save(folder, sales=pd.DataFrame({"day": ["01/02/2026", "02/02/2026", "03/02/2026"], "amount": [1, 2, 4]}))
+    assert "--set sales.dates=day-first" in folder.json("init", *files, status=2)["error"]
+    folder.json("init", *files, "--set", "sales.dates=day-first")
+    assert folder.rows("amount", "--period", "2026-02") == [{"amount": 7}]
+
+
+QUERIES = [
+    *["SELECT city, SUM(o.amount) AS revenue FROM dw.orders o WHERE status = 'paid' AND created_at > '2026-02-01'"] * 2,
+    "select sum(`amount`) `revenue` from `orders` where `status` = \"paid\" and city = 'Lyon' limit 0, 10",
+    "select sum(amount) as revenue from orders",
+    "select s.zone, round(sum(case when o.status = 'void' then 1 else 0 end) * 1.0 / nullif(count(1), 0), 4) void_rate "
+    "from orders o left join stores s on s.id = o.store_id where o.city = {{city}} group by 1",
+    "select stddev(amount) as spread from orders",
+    "select sum(amount from orders where a = 'unclosed",
+    "select count(*) from elsewhere",
+]
+
+
+@pytest.mark.parametrize("log", ["saved.sql", "log.csv", "log.jsonl"])
+def test_queries_propose_what_people_use(folder, log):
+    file, orders = folder.path.parent / log, make_orders(200)
+    texts = {
+        "saved.sql": ";\n".join(QUERIES),
+        "log.csv": pd.DataFrame({"user": "a", "query_text": QUERIES}).to_csv(),
+        "log.jsonl": "\n".join(json.dumps({"sql": sql}) for sql in QUERIES),
+    }
+    file.write_text(texts[log])
+    outcome = folder.json("init", *save(folder, orders=orders, stores=STORES), str(file))
+    assert outcome["metrics"][:2] == ["revenue", "void_rate"]
+    paid = orders.status == "paid"
+    expected = {"revenue": orders.amount[paid].sum(), "void_rate": 1 - paid.mean()}
+    assert folder.rows("revenue", "void_rate") == [pytest.approx(expected)]
+    for told in ('"revenue" has conflicting', "(3 queries)", "skipped 1", "Left out, spread", "given: elsewhere"):
+        assert told in notes(outcome)
+
+
+@pytest.mark.parametrize(
+    "url", ["postgresql://me:s3c@ret@db/dwh", "sc://db:15002/;token=s3c@ret", "x://db?password=s3c@ret"]
+)
+def test_a_password_is_kept_out_of_the_draft(url):
+    origins = sort_origins([url, "dws.orders"])
+    assert origins.url == url.replace("s3c@ret", "${DWH_PASSWORD}")
+    assert (origins.secrets, origins.tables) == ({"DWH_PASSWORD": "s3c@ret"}, ["dws.orders"])
