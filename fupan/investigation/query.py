@@ -63,13 +63,17 @@ def answer_query(
         _require_whole(table, dictionary.tables[table].grain, grain, asked)
     covered = asked or _whole_extent(warehouse, timed)
     spans, names = [asked.span] if asked else None, [measure.name for measure in measures]
+    sparse = SparseQuery(dictionary, keys, grain, scope)
     if any(measure.sparse for measure in measures):
-        compiled = SparseQuery(dictionary, keys, grain, scope).compile(names, spans, warehouse.compile)
+        compiled = sparse.compile(names, spans, warehouse.compile)
     else:
         parts = [part for measure in measures for part in measure.parts.values()]
         selection = Selection(parts, spans, keys, [terms.inside(scope)])
         compiled = compile_metrics(warehouse.compile(selection), measures, list(keys))
     result = warehouse.run(compiled, min(limit or warehouse.limits.rows, warehouse.limits.rows))
+    if result.cut and sparse.spine and not (asked or limit):
+        # A spine runs for decades, so its first rows may all lie before the data.
+        raise Refusal(f"the times of {sparse.spine} make more than {len(result.table):,} rows. Give a --period.")
 
     incomplete = _incomplete(warehouse, timed, covered) if covered else {}
     zone = warehouse.workspace.settings.zone

@@ -28,7 +28,7 @@ class SparseQuery:
     def __init__(self, dictionary: Dictionary, keys: Mapping[str, Term], grain: Grain | None, scope: Segment) -> None:
         self._dictionary, self._keys, self._grain, self._scope = dictionary, keys, grain, scope
         self._parts: dict[str, Part] = {}
-        self._spine: str | None = None
+        self.spine: str | None = None
         self._times: dict[str, str] = {}
         """The keys and filters that are forms of time, each with its suffix. They apply to the spine too."""
 
@@ -41,7 +41,7 @@ class SparseQuery:
         values = [guard_divisions(value).as_(name, quoted=True) for name, (value, _) in built.items()]
         listed = exp.or_(*dict.fromkeys(test for _, tests in built.values() for test in tests))
         tree = exp.select(*map(column, keys), *values).from_(parts.tree.subquery("parts"))
-        if keys and self._spine:
+        if keys and self.spine:
             # A window cannot stand in WHERE.
             marked = tree.select(exp.case().when(listed, "1").as_("_listed", quoted=True)).subquery("marked")
             tree = exp.select(*map(column, [*keys, *built])).from_(marked).where(column("_listed").eq(1))
@@ -61,7 +61,7 @@ class SparseQuery:
             if is_aggregate(node):
                 assert metric.table
                 blank = Part(name, metric.table, "count", condition=condition, place=("metrics", name, "sql"))
-                value, own = self._aggregate(name, blank, split_aggregate(node, blank))
+                value, own = self._aggregate(name, blank, split_aggregate(node, blank), outer)
             elif isinstance(node, exp.Column):
                 value, own = self._metric(node.name, condition)
             else:
@@ -77,7 +77,9 @@ class SparseQuery:
             value = _when(exp.or_(*tests), value)
         return value, tests
 
-    def _aggregate(self, name: str, blank: Part, split: list[Part]) -> tuple[exp.Expr, list[exp.Expr]]:
+    def _aggregate(
+        self, name: str, blank: Part, split: list[Part], outer: exp.Expr | None
+    ) -> tuple[exp.Expr, list[exp.Expr]]:
         metric, first = self._dictionary.metrics[name], split[0]
         value: exp.Expr = self._leaf(first)
         if len(split) > 1:
@@ -89,24 +91,24 @@ class SparseQuery:
             value = _when(self._leaf(replace(first, kind="count")) > 0, value)
         elif first.kind == "count" or (first.kind == "distinct" and self._keys):
             value = _when(rows > 0, value)
-        if not (times := self._join_spine(name, blank)):
+        if not (times := self._join_spine(name, blank.table, outer)):
             return value, [rows > 0]
 
         def in_bucket(count: exp.Expr) -> exp.Expr:
             return exp.Window(this=exp.Sum(this=count.copy()), partition_by=list(map(column, times)))
 
-        assert self._spine
-        beats = self._leaf(Part(name, self._spine, "count", place=("tables", self._spine)))
+        assert self.spine
+        beats = self._leaf(Part(name, self.spine, "count", place=("tables", self.spine)))
         tests = [exp.and_(rows > 0, in_bucket(beats) > 0)]
         # An empty bucket has null in the other keys, which a filter on one of them may not let through.
         if all(None in self._scope.get(key, [None]) for key in self._keys if key not in times):
             tests.append(exp.and_(beats > 0, in_bucket(rows).eq(0)))
         return _when(in_bucket(beats) > 0, value), list(tests)
 
-    def _join_spine(self, name: str, rows: Part) -> list[str]:
+    def _join_spine(self, name: str, source: str, outer: exp.Expr | None) -> list[str]:
         """The keys by which the metric meets its spine. There are none unless the query is by time."""
         dictionary, spines = self._dictionary, self._dictionary.metrics[name].spine
-        table = dictionary.tables[rows.table]
+        table = dictionary.tables[source]
         times = {key: suffix for key in (*self._keys, *self._scope) if (suffix := time_suffix(table, key))}
         times |= {"time": self._grain} if self._grain else {}
         if not spines or not (keys := [key for key in self._keys if key in times]):
@@ -120,13 +122,13 @@ class SparseQuery:
         remedy = f"or remove `spine` from {name} to list only the times that have rows."
         if not spine:
             raise Refusal(f"metric {name} has no spine by {GRAINS[finest]}. Use a coarser grain, {remedy}")
-        if self._spine and (self._spine, self._times) != (spine, times):
+        if self.spine and (self.spine, self._times) != (spine, times):
             raise Refusal(f"the metrics meet their spines by different times. Query them one by one, {remedy}")
-        if rows.condition and len(keys) < len(self._keys):
+        if outer and len(keys) < len(self._keys):
             raise Refusal(
-                f"the filter of {name} may or may not hold at an empty time. Split it by time alone, {remedy}"
+                f"a filter on {name} may or may not hold at a time without rows. Split it by time alone, {remedy}"
             )
-        self._spine, self._times = spine, times
+        self.spine, self._times = spine, times
         return keys
 
     def _leaf(self, part: Part) -> exp.Column:
@@ -137,14 +139,14 @@ class SparseQuery:
 
     def _key(self, name: str) -> Term:
         def bind(table: Binding) -> exp.Expr:
-            if table.table != self._spine or (name == "time" and self._grain):
+            if table.table != self.spine or (name == "time" and self._grain):
                 return self._keys[name](table)
             return table.dimension(self._on_spine(name)) if name in self._times else exp.null()
 
         return bind
 
     def _filter(self, table: Binding) -> exp.Expr:
-        if table.table != self._spine:
+        if table.table != self.spine:
             return terms.inside(self._scope)(table)
         return terms.inside({self._on_spine(key): self._scope[key] for key in self._scope if key in self._times})(table)
 

@@ -68,7 +68,7 @@ class Metrics:
             metric = self.declared[name]
             match metric.type.lower():
                 case "simple":
-                    made = self._simple(metric, [])
+                    made = self._simple(metric)
                 case "ratio" | "derived":
                     made = self._combined(metric, (*within, name))
                 case kind:
@@ -78,7 +78,7 @@ class Metrics:
             self._made[name] = made
         return self._made[name]
 
-    def _simple(self, metric: Metric, filters: Sequence[str]) -> Made:
+    def _simple(self, metric: Metric) -> Made:
         parameters, used = metric.type_params, metric.type_params.measure or Input(name="")
         model, aggregation, value = self._aggregated(metric)
         sql = _call(aggregation, value)
@@ -87,7 +87,7 @@ class Metrics:
         settings = {
             "table": table,
             "sql": sql if fill is None else f"coalesce({sql}, {fill})",
-            "where": self._where([*used.filter, *metric.filter, *filters], metric, [table]),
+            "where": self._where([*used.filter, *metric.filter], metric, [table]),
             "sparse": True,
             "spine": self._tables.spines(table) if parameters.join_to_timespine or used.join_to_timespine else [],
         }
@@ -140,13 +140,10 @@ class Metrics:
         while name in self._names:
             name += "_"
         self._names.add(name)
-        if "table" in made.settings:
-            filtered = self._simple(self.declared[used.name], used.filter)
-        else:
-            where = self._where(used.filter, metric, made.tables)
-            filtered = Made({"sql": used.name, "where": where, "sparse": True}, made.tables, {used.name: made})
-        filtered.settings["description"] = f"{used.name}, as {metric.name} filters it."
-        return name, filtered
+        # Not `sparse` itself, so that it keeps the input's `fill_nulls_with` where only another input has rows.
+        settings = {"sql": used.name, "where": self._where(used.filter, metric, made.tables)}
+        description = f"{used.name}, as {metric.name} filters it."
+        return name, Made(settings | {"description": description}, made.tables, {used.name: made})
 
     def _where(self, filters: Sequence[str], metric: Metric, tables: Sequence[str]) -> str | None:
         if (tree := condition(filters, self._dialect)) is None:
