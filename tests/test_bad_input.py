@@ -24,7 +24,7 @@ metrics:
   cancelled: {table: orders, sql: "count(*) filter (status = 'cancelled')"}
   cancel_rate: {sql: cancelled / orders}
 """
-ORDERS = "at,city,status,fare\n2026-03-02 10:00,Hangzhou,done,12\n2026-03-09 10:00,Hangzhou,cancelled,¥15\n"
+ORDERS = "at,city,status,fare\n2026-03-02 10:00,Hangzhou,done,12\n2026-03-09 10:00,Hangzhou,cancelled,TBD\n"
 RETRO = ["retro", "cancel_rate", "--period", "2026-03-09"]
 
 
@@ -57,7 +57,11 @@ def refused(folder, *arguments):
             "order.csv",
             'fupan.yaml:4: table orders: no file matches "order.csv". Did you mean "orders.csv"?',
         ),
-        ("orders.csv", "fupan.yaml", "fupan.yaml:4: table orders: fupan.yaml is not a Parquet file"),
+        (
+            "orders.csv",
+            "fupan.yaml",
+            "fupan.yaml:4: table orders: fupan.yaml is not a Parquet, CSV, Excel or JSON Lines file",
+        ),
         ("orders.csv", "${UNSET_NAME}", "fupan.yaml:4: the environment variable UNSET_NAME is not set"),
         ("orders.csv", "{sql: drop table x}", "is not a SELECT"),
         ("orders.csv", "{sql: select * from orders}", "reads the table itself"),
@@ -80,7 +84,7 @@ def refused(folder, *arguments):
             'fupan.yaml:9: metric cancelled: table orders has no column "state". Did you mean "status"?',
         ),
         ("{table: orders, sql: count", "{table: order, sql: count", 'fupan.yaml:8: metric orders reads table "order"'),
-        ("sql: count(*)}", "sql: sum(fare)}", 'fupan.yaml:8: metric orders: fare holds text, such as "¥15"'),
+        ("sql: count(*)}", "sql: sum(fare)}", 'fupan.yaml:8: metric orders: fare holds text, such as "TBD"'),
         ("sql: count(*)}", "sql: count(*}", "fupan.yaml:8: metric orders: `count(*` is not valid SQL"),
         ("sql: count(*)}", "sql: quantile_cont(fare, 0.9)}", "was split at a comma. Put it in double quotes."),
         ("sql: count(*)}", "sql: stddev(fare)}", "is not supported"),

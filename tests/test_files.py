@@ -91,10 +91,11 @@ def test_western_text_and_a_named_encoding(read):
         HEADER + BODY + "Total,,1226.5\n",
         HEADER + BODY + ",合 计,999\n注：不含退款\n",
         HEADER + BODY + ",,1226.5\n",
+        HEADER + "-,,-\n" + BODY + "2026-03-02,All,1230.5\n",
         HEADER + "2026-03-13,Total,1226.5\n" + BODY,
         HEADER + BODY.replace("30\n", "30\n2026-03-02,小计,1230.5\n") + "2026-03-13,小计,-4\n总计,,1226.5\n",
         HEADER + BODY + "2026-03-02,Total,1230.5\n2026-03-13,Total,-4\n",
-        HEADER + BODY + ",杭州 汇总,1196.5\n,Total 苏州,30\n,Grand Total,1226.5\n".replace("Total 苏州", "苏州 Total"),
+        HEADER + BODY + ",杭州 汇总,1196.5\n,苏州 Total,30\n,Grand Total,1226.5\n",
     ],
 )
 def test_rows_that_are_no_data_are_left_out(read, text):
@@ -169,7 +170,7 @@ def test_spellings(column, texts, expected):
         ["NO", "NA"],
         ["$1", "€1"],
         ["1,5", "1.5"],
-        ["1.2.3", "1.2.10"],
+        ["1.13.10", "1.2.10"],
         ["13/03/2026", "03/13/2026"],
         ["2026-02-30"],
     ],

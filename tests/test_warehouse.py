@@ -116,30 +116,20 @@ def test_codes_stay_text_and_stray_spaces_go(folder):
 @pytest.mark.parametrize(
     ("text", "status", "words"),
     [
-        ("day,store,x\n01/02/26,a,1\n", 2, '"01/02/26" is not a time'),
-        ("day;store;x\n2026-03-02;a;1.234\n2026-03-02;a;12\n", 2, 'x holds text, such as "1.234"'),
-        ("Sales,,\nday,store,x\n2026-03-02,a,1\n", 2, "Remove the title rows"),
+        ("day,store,x\n01/02/26,a,1\n", 2, "`dates: day-first` or `dates: month-first` or `dates: year-first`"),
+        ("day;store;x\n2026-03-02;a;1.234\n2026-03-02;a;12\n", 2, 'column x is ambiguous: "1.234"'),
+        ("day,store,x\n2026-03-02,a,¥1\n2026-03-02,a,¥2\n2026-03-02,a,TBD\n", 2, 'x holds text, such as "TBD"'),
         ("", 2, "t.csv is empty"),
-        ("day,store,x\n2026-03-02,a,1\nTotal,,1\n", 2, '"Total" is not a time'),
-        ("day,store,x\n2026-03-02,a,1\n,Total,1\n", 1, "may be total rows"),
+        ("day,store,x\n2026-03-02,a,1\n,b,1\n", 1, "may be total rows"),
     ],
 )
 def test_an_ambiguous_csv_is_never_guessed(folder, text, status, words):
     assert words in workspace(folder, t=text).json("query", "total", status=status)["error"]
 
 
-def test_another_encoding_is_named_or_asked_for(folder):
-    workspace(folder)
-    (folder.path / "t.csv").write_bytes("day,store,x\n2026-03-02,杭州,1\n".encode("gbk"))
-    assert "encoding: gbk" in folder.json("query", "total", status=2)["error"]
-    assert workspace(folder, "{path: t.csv, encoding: gbk}").rows("total", "--by", "store") == [
-        {"store": "杭州", "total": 1}
-    ]
-
-
 def test_a_csv_is_parsed_again_only_when_it_changes(folder):
     workspace(folder, t="day,store,x\n2026-03-02,a,1\n").rows("total")
-    [parsed] = (folder.path / ".fupan/files").iterdir()
+    [parsed] = (folder.path / ".fupan/files").glob("*.parquet")
     stamp = parsed.stat().st_mtime_ns
     assert (folder.rows("total"), parsed.stat().st_mtime_ns) == ([{"total": 1}], stamp)
     assert folder.write(t="day,store,x\n2026-03-02,a,2\n").rows("total") == [{"total": 2}]

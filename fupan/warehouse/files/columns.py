@@ -7,10 +7,11 @@ import duckdb
 from fupan.settings.sources import Source
 from fupan.warehouse.files import spellings
 from fupan.warehouse.files.account import Account
-from fupan.warehouse.files.cells import Cells, contains, literal, present, quoted
+from fupan.warehouse.files.cells import Cells, contains, literal, matches, present, quoted
 from fupan.warehouse.files.spellings import Spelling
 
 _MAYBE_GROUPED = Spelling(r"-?[1-9]\d{0,2}(?:\.\d{3})?|0", "DOUBLE")
+_VERSION = r"\d\.\d+\.\d\d|\d\d\.\d\.\d\d?"
 
 
 class Column:
@@ -47,6 +48,8 @@ class Column:
         if plain and not (plain is spellings.REAL and self.first_fit([_MAYBE_GROUPED])):
             return [plain]
         fits = [fit for family in spellings.WRITTEN if (fit := self.first_fit(family))]
+        if fits and fits[0].type == "DATE" and self.example(matches(self.text, _VERSION)):
+            return []
         if fits and fits[0].setting and fits[0].setting[0] == "decimal":
             query = f"SELECT DISTINCT regexp_extract({self.text}, {literal(spellings.CURRENCY)}) FROM {self.table}"
             signs = {sign for (sign,) in self.engine.execute(query).fetchall()} - {"", None}
@@ -139,7 +142,7 @@ def _settled(
     remedies = " or ".join(f"`{setting}: {option}`" for option in options)
     account.questions[column.name] = (
         f'column {column.name} is ambiguous: "{example}" can be read in more than one way, and no value settles it. '
-        f"Write `source: {{path: ..., {setting}: {next(iter(options))}}}`, with {remedies}."
+        f"Set {remedies} in its source, as in `source: {{path: ..., {setting}: {next(iter(options))}}}`."
     )
     return []
 

@@ -127,11 +127,15 @@ def drop_remarks(grid: Grid) -> None:
     if start is None:
         return
     words = any_of(list(map(grid.holds_words, valued)))
-    grid.leave_out(f"{ROW} < {start} AND NOT {has_value} AND {words}", "row(s) of units or remarks")
+    labelled = any_of([f"coalesce({present(f'{quoted(name)}::varchar')}, false)" for name in grid.labels])
+    grid.leave_out(f"{ROW} < {start} AND NOT {has_value} AND ({words} OR NOT {labelled})", "row(s) of units or remarks")
     filled = " + ".join(f"({cell} IS NOT NULL)::int" for cell in (first, *others))
     lead = f"coalesce({', '.join(f'{cell}::varchar' for cell in (first, *others))})"
     remark = contains(lead, REMARK)
-    alone = f"{filled} = 1 AND ({words} OR {remark} OR contains({lead}, ' ') AND len({lead}) > 30)"
+    # Where rows have a time, a phrase without one that no other row has is no label.
+    is_new = f"{first} NOT IN (SELECT {first} FROM cells WHERE {ROW} <= {end} AND {first} IS NOT NULL)"
+    phrase = f"strlen({first}::varchar) > {12 if grid.times else 40} AND {is_new}"
+    alone = f"{filled} = 1 AND ({words} OR {remark} OR {phrase})"
     beside = f"{remark} AND ({words} AND {filled} <= 2 OR NOT {has_value})"
     footer = f"{ROW} > {end} AND (NOT {has_value} AND {alone} OR {beside} AND NOT {matches(lead, TIME_LIKE)})"
     grid.leave_out(footer, "footer row(s)")

@@ -14,8 +14,8 @@ _CERTAIN = rf"(?i)(?:grand[ _-]?totals?|sub[ _-]?totals?|{_JI}){_END}"
 """No real thing has such a name."""
 _BARE = rf"(?i)(?:totals?|sum|overall|summe|gesamt|{_CHINESE}){_END}"
 _AFTER = rf".*(?:[ _(-](?:sub)?totals?|{_CHINESE})[)）]?"
-_NAMED = rf"(?i)(?:{_AFTER}|(?:sub ?totals?\b|totals? (?:for|of) |{_CHINESE}).*){_END}"
-_OTHER = r"(?i)totals?\b.*|all|全部|\(all\)|average|mean|平均值?"
+_NAMED = rf"(?i)(?:all|\(all\)|全部|{_AFTER}|(?:sub ?totals?\b|totals? (?:for|of) |{_CHINESE}).*){_END}"
+_OTHER = r"(?i)totals?\b.*|average|mean|平均值?"
 """Real things have such names too: Total Wine."""
 HINT = rf"(?i)total|^(?:sum|overall|summe|gesamt|all|全部|average|mean|平均值?)(?:$|[ :：(（])|^\(all|{_CHINESE}"
 """Matches, more quickly, all that the others do."""
@@ -39,14 +39,16 @@ def drop_totals(grid: Grid, source: Source) -> None:
     _compare_with_sums(grid)
     # Rows with one label in one column are totals together or not at all, so that chance cannot pick one.
     rule = """
-        misplaced OR rank = 1 OR (rank = 2 AND gaps) OR (rank IN (2, 3) AND always_adds_up)
+        rank = 1 OR (misplaced AND (rank = 2 OR gaps)) OR (rank IN (2, 3) AND always_adds_up)
+        OR (rank = 2 AND always_gaps AND (timeless OR adds_up OR largest))
         OR (rank = 3 AND gaps AND (timeless OR adds_up)) OR (rank IN (4, 5) AND gaps AND adds_up)
     """
     doubt = "rank IN (2, 3) AND always_largest"
+    always = ", ".join(f"bool_and({fact}) OVER label AS always_{fact}" for fact in ("adds_up", "largest", "gaps"))
     grid.engine.execute(f"""
         CREATE OR REPLACE TABLE verdicts AS
-        SELECT *, ({rule}) AS total FROM (
-            SELECT *, bool_and(adds_up) OVER label AS always_adds_up, bool_and(largest) OVER label AS always_largest
+        SELECT *, ({rule}) OR list_contains({literal(grid.times)}::varchar[], place) AS total FROM (
+            SELECT *, {always}
             FROM compared WINDOW label AS (PARTITION BY place, label)
         )""")
     doubtful = grid.engine.execute(f"SELECT place, label FROM verdicts WHERE NOT total AND {doubt} LIMIT 1").fetchall()
@@ -114,7 +116,7 @@ def _compare_with_sums(grid: Grid) -> None:
     # A total is at least its largest part, unless it is of rates.
     largest = " AND ".join(f"coalesce(f.{n} >= max_{n} OR max_{n} <= 1, true)" for n in numbers) or "false"
     tests = f"place_in_file, CASE WHEN parts > 1 THEN {equal} ELSE rank < 4 AND {same} END AS equal"
-    tests += f", parts > 1 AND {largest} AS above"
+    tests += f", parts > 1 AND {largest} AND {any_of([f'f.{n} IS NOT NULL' for n in numbers])} AS above"
     trials = " UNION ALL ".join(f"SELECT {tests} FROM figures f {group} WHERE rank IS NOT NULL" for group in groups)
     [counts] = engine.execute(
         f"SELECT count(*), {', '.join(f'count({alias})' for alias in keys + numbers)} FROM figures WHERE rank IS NULL"

@@ -12,6 +12,7 @@ from fupan.warehouse.files.cells import literal, quoted
 from fupan.workspace import Workspace
 
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren, exp.Coalesce, exp.Abs, exp.Round)
+_ORDERING = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _NUMERIC = (exp.Sum, exp.Avg, exp.Median, exp.PercentileCont, exp.PercentileDisc, exp.Min, exp.Max)
 
 
@@ -36,7 +37,8 @@ class Uses:
         amounts = {
             column.name.casefold()
             for metric in metrics
-            for column in _parsed(metric.sql).find_all(exp.Column)
+            for sql in filter(None, (metric.sql, metric.where))
+            for column in _parsed(sql).find_all(exp.Column)
             if (column.table or metric.table) == table and _is_amount(column)
         }
         return cls(time.strip('"').casefold(), formats, frozenset(amounts), not metrics)
@@ -68,7 +70,4 @@ def _is_amount(node: exp.Expr) -> bool:
     parent = node.parent
     if isinstance(parent, exp.If | exp.Case):
         return node.arg_key != "this" and _is_amount(parent)
-    is_compared = isinstance(parent, exp.GT | exp.GTE | exp.LT | exp.LTE) and any(
-        side.is_number for side in parent.iter_expressions()
-    )
-    return is_compared or isinstance(parent, _NUMERIC) or (isinstance(parent, _ARITHMETIC) and _is_amount(parent))
+    return isinstance(parent, _NUMERIC + _ORDERING) or (isinstance(parent, _ARITHMETIC) and _is_amount(parent))

@@ -23,13 +23,13 @@ MOST_CELLS = 10_000_000
 def workbook_cells(engine: duckdb.DuckDBPyConnection, path: Path, source: Source, account: Account) -> Cells:
     _require_small(path, _unpacked(path) <= MOST_BYTES)
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=_has_merges(path)) as book:
             sheet = _sheet(book, path, source, account)
             rows = _rows(sheet, path)
     except CalamineError as error:
         raise InputError(f"{path.name} is not a workbook that opens: {error}. Save it again as .xlsx or CSV.") from None
     header = header_row(rows[:FIRST_ROWS], source.header, path.name, account)
-    for (top, left), (bottom, _) in [] if path.suffix.lower() == ".ods" else sheet.merged_cell_ranges:
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if _has_merges(path) else []:
         # A label that is merged down the rows belongs to each. An amount would be counted again.
         if header < top < len(rows) and left < len(rows[top]) and not re.fullmatch(NUMBER_LIKE, rows[top][left]):
             for row in rows[top + 1 : bottom + 1]:
@@ -38,6 +38,10 @@ def workbook_cells(engine: duckdb.DuckDBPyConnection, path: Path, source: Source
     columns = [pa.array([row[index] for row in body], pa.string()) for index in range(len(names))]
     engine.register("sheet", pa.table(columns, names))
     return Cells("sheet", names, twins=twins(rows[header], names))
+
+
+def _has_merges(path: Path) -> bool:
+    return path.suffix.lower() != ".ods"  # The library cannot read these from ODS.
 
 
 def _unpacked(path: Path) -> int:
