@@ -5,11 +5,13 @@ import shlex
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from ruamel.yaml import YAML
 
 from fupan.app.cli import run
 from fupan.onboarding.origins import sort_origins
+from tests import engines, test_dbt
 
 CITIES = {"Lyon": "South", "Nice": "South", "Lille": "North", "Rouen": "North", "Metz": "East"}
 
@@ -117,6 +119,7 @@ TIMES = {
     "apart": lambda at: {"date": at.dt.date, "time": at.dt.strftime("%H:%M:%S")},
     "epoch": lambda at: {"ts": (at - pd.Timestamp(0)) // pd.Timedelta(milliseconds=1)},
     "digits": lambda at: {"dt": at.dt.strftime("%Y%m%d"), "birth_date": "1990-01-01"},
+    "serial": lambda at: {"date": (at - pd.Timestamp("1899-12-30")).dt.days},
     "parts": lambda at: {"year": at.dt.year, "month": at.dt.month, "day": at.dt.day},
     "offset": lambda at: {"at": at.dt.strftime("%Y-%m-%dT%H:%M:%S+09:00")},
 }
@@ -141,7 +144,7 @@ def test_chinese_headers(folder):
     settings = drafted(folder)
     assert (settings["timezone"], settings["language"]) == ("Asia/Shanghai", "zh")
     table = {"source": "订单.csv", "time": "下单时间", "key": "订单号"}
-    assert settings["tables"]["订单"] == table | dict.fromkeys(["dimensions", "hierarchy"], ["大区", "城市"])
+    assert settings["tables"]["订单"] == table | {"dimensions": ["大区", "城市"], "hierarchy": ["大区", "城市"]}
     assert [each["sql"] for each in settings["metrics"].values()] == ["count(*)", 'sum("金额(元)")', "avg(单价)"]
     assert "# 求和" in (folder.path / "fupan.yaml").read_text()
 
@@ -208,3 +211,33 @@ def test_a_password_is_kept_out_of_the_draft(url):
     origins = sort_origins([url, "dws.orders"])
     assert origins.url == url.replace("s3c@ret", "${DWH_PASSWORD}")
     assert (origins.secrets, origins.tables) == ({"DWH_PASSWORD": "s3c@ret"}, ["dws.orders"])
+
+
+def test_a_dbt_manifest_is_imported_and_what_is_left_out_is_listed(folder):
+    tables = test_dbt.tables(0)
+    manifest = test_dbt.manifest(folder.write(**tables).path)
+    outcome = folder.json("init", str(manifest), str(folder.path))
+    assert folder.json("check")["score"] == outcome["score"]
+    comments = [line for line in (folder.path / "fupan.yaml").read_text().splitlines() if line.startswith("#")]
+    for metric in test_dbt.LEFT_OUT.values():
+        assert metric["name"] in notes(outcome) and metric["name"] in " ".join(comments)
+        assert metric["name"] not in drafted(folder)["metrics"]
+
+
+@pytest.mark.conformance
+@pytest.mark.parametrize("engine", [engines.postgresql, engines.mariadb, engines.chdb])
+def test_a_warehouse_gives_the_draft_that_files_give(folder, shop, monkeypatch, engine):
+    orders = make_orders().rename(columns={"Unit Price ($)": "price"})
+    orders["dt"] = orders.created_at.dt.strftime("%Y%m%d").astype(int)
+    with engine() as running:
+        for name, table in {"orders": orders, "stores": STORES}.items():
+            running.load(name, pa.Table.from_pandas(table))
+        outcome = folder.json("init", running.url, "dws.stores", "dws.orders")
+        monkeypatch.setenv("DWH_PASSWORD", engines.IN_URL)
+        assert folder.rows("amount", "--by", "zone") == shop[0].rows("amount", "--by", "zone")
+        assert run(shlex.split(outcome["next"])[1:]) == 0
+    for name, table in drafted(folder)["tables"].items():
+        assert table | {"source": None} == drafted(shop[0])["tables"][name] | {"source": None}
+    assert drafted(folder)["connections"]["dwh"]["partition"] == {"orders": "dt"}
+    written = b"".join(file.read_bytes() for file in folder.path.rglob("*") if file.is_file())
+    assert engines.IN_URL.encode() not in written + json.dumps(outcome).encode()

@@ -46,7 +46,7 @@ class Clock:
 
 
 def find_clock(warehouse: Warehouse, profile: Profile, chosen: str | None) -> Clock | None:
-    found = [each for column in profile.columns.values() if column.filled and (each := _candidate(column))]
+    found = [each for column in profile.columns.values() if column.filled and (each := _candidate(profile, column))]
     found += _from_parts(profile) if not found else []
     if chosen:
         found = [each for each in found if each.columns[0].casefold() == chosen.casefold()]
@@ -61,6 +61,18 @@ def find_clock(warehouse: Warehouse, profile: Profile, chosen: str | None) -> Cl
                 untimed = profile.rows - sum(days.values())
                 if days and (time is candidate or not untimed):
                     return Clock(time, [each.columns[0] for each in ranked if each is not candidate], days, untimed)
+    return None
+
+
+def find_partition(warehouse: Warehouse, profile: Profile, time: Candidate) -> str | None:
+    """A column with a partition's usual name, if every row has the day of its time there."""
+    for column in profile.columns.values():
+        if names.PARTITION(column.name) and column.filled == profile.rows and (day := _candidate(profile, column)):
+            table = warehouse.table(profile.name)
+            differs = _day_of(table, day).neq(_day_of(table, time))
+            with suppress(InputError):
+                if day.daily and not warehouse.run(table.select(_day_of(table, day)).where(differs).limit(1)).rows:
+                    return column.name
     return None
 
 
@@ -86,39 +98,42 @@ def first_period(days: dict[date, int]) -> list[str] | None:
     return ["--period", str(last)]
 
 
-def _candidate(column: Column) -> Candidate | None:
+def _candidate(profile: Profile, column: Column) -> Candidate | None:
     name, sql = column.name, column.sql
     if column.kind in ("date", "timestamp"):
         return Candidate(name, sql, (name,), column.kind == "date", column.zoned)
     if column.kind == "text" and column.matches(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?"):
         return Candidate(name, f"{sql}::timestamp", (name,), column.matches(r".{10}"))
-    if names.QUANTITY(name) or not (column.kind == "text" or column.whole):
+    if names.QUANTITY(name) or not (column.kind == "text" or column.numeric):
         return None
     timely = names.TIME(name)
     for pattern, form in _DIGITS.items():
         if column.matches(rf"{pattern}(\.0)?") and (timely or (form != "%Y%m" and not names.is_identifier(name))):
             text = sql if column.kind == "text" else f"{sql}{'::bigint' * (column.kind == 'real')}::varchar"
             return Candidate(read := f"strptime({text}, '{form}')", read, (name,), form == "%Y%m%d")
-    return _epoch(column) if timely else None
+    return _from_number(profile, column) if timely else None
 
 
-def _epoch(column: Column) -> Candidate | None:
+def _from_number(profile: Profile, column: Column) -> Candidate | None:
+    """A spreadsheet's count of days, or an epoch."""
+    if (serial := profile.account.times.get(column.name)) and not names.LASTING(column.name):
+        return Candidate(column.name, serial, (column.name,))
+    number = column.sql + "::double" * (column.name in profile.account.latent)
     for scale in (1, 1000, 1_000_000, 1_000_000_000):
         if column.within(_EPOCHS[0] * scale, _EPOCHS[1] * scale):
-            read = f"to_timestamp({column.sql}{f' / {scale}' * (scale > 1)})"
+            read = f"to_timestamp({number}{f' / {scale}' * (scale > 1)})"
             return Candidate(read, read, (column.name,), zoned=True)
     return None
 
 
 def _from_parts(profile: Profile) -> list[Candidate]:
-    fractional = (_epoch(each) for each in profile.columns.values() if each.kind == "real" and names.TIME(each.name))
     year, month, day = (
         next((found for word in spellings if (found := profile.find(word)) and found.kind == "whole"), None)
         for spellings in (("year", "年", "年份"), ("month", "月", "月份"), ("day", "日"))
     )
     if not (year and month):
-        return list(filter(None, fractional))
-    read = f"make_date({year.sql}, {month.sql}, {day.sql if day else 1})"
+        return []
+    read = f"make_date({year.sql}::int, {month.sql}::int, {f'{day.sql}::int' if day else 1})"
     return [Candidate(read, read, tuple(each.name for each in (year, month, day) if each), daily=bool(day))]
 
 
@@ -127,7 +142,7 @@ def _with_time_of_day(profile: Profile, day: Candidate) -> Iterator[Candidate]:
         return
     stem = set(names.words(day.columns[0])) - {"date"}
     for column in sorted(profile.columns.values(), key=lambda each: stem.isdisjoint(names.words(each.name))):
-        lasting = names.MEAN(column.name) and not names.TIME(column.name)
+        lasting = names.LASTING(column.name) or (names.LATER_TIME(column.name) and not names.LATER_TIME(day.columns[0]))
         if column.kind in ("clock", "text") and column.matches(_CLOCK) and not lasting:
             read = f"{day.sql}::date + {column.sql}::time"
         elif column.name.casefold() in ("hour", "hr", "小时") and column.whole and column.within(0, 23):
@@ -153,9 +168,12 @@ def _fitness(profile: Profile, candidate: Candidate) -> float:
 
 def _rows_by_day(warehouse: Warehouse, table: str, time: Candidate) -> dict[date, int]:
     binding = warehouse.table(table)
-    value = binding.written(time.sql, ("tables", table, "time"))
-    local = exp.AtTimeZone(this=value, zone=binding.zone) if time.zoned else value
-    return _counted(warehouse, binding, exp.cast(local, "date"))
+    return _counted(warehouse, binding, _day_of(binding, time))
+
+
+def _day_of(table: Binding, time: Candidate) -> exp.Expr:
+    value = table.written(time.sql, ("tables", table.table, "time"))
+    return exp.cast(exp.AtTimeZone(this=value, zone=table.zone) if time.zoned else value, "date")
 
 
 def _counted(warehouse: Warehouse, table: Binding, day: exp.Expr) -> dict[date, int]:

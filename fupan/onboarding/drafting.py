@@ -1,17 +1,16 @@
 """From the profiles of tables to their times, keys, joins, dimensions and metrics."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import permutations
-from typing import Any
 
 from fupan.errors import InputError
 from fupan.onboarding import names, relations
-from fupan.onboarding.clock import Clock, find_clock
+from fupan.onboarding.clock import Clock, find_clock, find_partition
 from fupan.onboarding.profile import Column, profile_table, written
 from fupan.onboarding.relations import Link
-from fupan.onboarding.roles import Role, is_dimension, role_of, truth
+from fupan.onboarding.roles import Role, is_attribute, is_dimension, role_of, truth
 from fupan.onboarding.sketch import Sketch
 from fupan.warehouse.door import Warehouse
 
@@ -27,6 +26,8 @@ class Drafter:
             for table, profile in self.profiles.items()
         }
         self.clocks = dict(self._clocks(times))
+        for table in tables:
+            self._account_for(table)
         self.links: list[Link] = []
         self.dimensions: dict[str, dict[str, str]] = {}
         """Each table's columns that are dimensions, with their names."""
@@ -88,6 +89,20 @@ class Drafter:
         if unused:
             raise InputError(f'--time "{min(unused)}" is no column of dates or times. Check its name and its values.')
 
+    def _account_for(self, table: str) -> None:
+        """A column that could not be read stops the draft if it may be a measure, or the only time."""
+        profile, place = self.profiles[table], ("tables", table, "source")
+        for name, message in (profile.account.strays | profile.account.questions).items():
+            asked = name in profile.account.questions
+            is_time = self.roles[table][name] == "time" or "dates:" in message or (names.TIME(name) and not asked)
+            if (table not in self.clocks) if is_time else asked:
+                raise InputError(f"table {table}: {message}")
+            if asked or is_time or names.QUANTITY(name) or names.MEAN(name) or profile.columns[name].variety > 0.5:
+                self.roles[table][name] = "unread"
+                self.sketch.warn(place, "file", table=table, message=message)
+        for message in profile.account.notes:
+            self.sketch.warn(place, "file", table=table, message=message)
+
     def reached(self, table: str) -> set[str]:
         return {table}.union(*(self.reached(link.target) for link in self.links if link.table == table))
 
@@ -100,6 +115,9 @@ class Drafter:
             entry["time"] = clock.time.setting
             sketch.note(place, "rows", rows=profile.rows, first=min(clock.days), last=max(clock.days))
             sketch.note((*place, "time"), "other_times" if clock.others else "time", columns=", ".join(clock.others))
+            connection = self.warehouse.dictionary.tables[table].source.connection
+            if connection and (partition := find_partition(self.warehouse, profile, clock.time)):
+                sketch.top["connections"][connection].setdefault("partition", {})[table] = partition
             if clock.untimed:
                 sketch.warn((*place, "time"), "untimed", rows=clock.untimed, table=table)
         else:
@@ -118,12 +136,17 @@ class Drafter:
         kept = {column.name for column in best[:MOST_DIMENSIONS]}
         beside = {other for start in self.profiles if table in (reached := self.reached(start)) for other in reached}
         taken = {name.casefold() for other in beside for name in self.dimensions.get(other, {}).values()}
+        taken |= {name.casefold() for name in kept if name.startswith("_")}  # Queries name their own columns so.
         self.dimensions[table] = {
             name: names.unclaimed(taken, name, f"{table}_{name}") for name in profile.columns if name in kept
         }
         entry["dimensions"] = [name if name == own else {name: own} for own, name in self.dimensions[table].items()]
 
-        unused, used = defaultdict(list), {*kept, *key, *(clock.time.columns if clock else ())}
+        used = {*kept, *key, *(clock.time.columns if clock else ())}
+        rest = [column for name, column in profile.columns.items() if name not in used and name.casefold() not in taken]
+        entry["attributes"] = [each.name for each in rest if is_attribute(each, self.roles[table][each.name])]
+        sketch.note((*place, "attributes"), "attributes")
+        unused, used = defaultdict(list), {*used, *entry["attributes"]}
         for name, role in self.roles[table].items():
             if name not in used and role in sketch.wording["role"]:
                 unused[role].append(name)
@@ -179,7 +202,7 @@ class Drafter:
             columns = self.profiles[table].columns
             count = names.unclaimed(taken, *([] if self.profiles[table].find(table) else [table]), f"{table}_rows")
             self._add(count, "count", table, "count(*)")
-            for name, role in self.roles[table].items():
+            for name, role in sorted(self.roles[table].items(), key=lambda each: each[1] not in ("sum", "mean")):
                 column = columns[name]
                 if role == "flag":
                     self._add(measures[table, name], role, table, f"count(*) filter ({truth(column)})")
@@ -205,5 +228,5 @@ def _unit(column: Column) -> str | None:
     return "percent" if (names.RATE(column.name) or stated == "%") and column.within(-1, 1) else stated
 
 
-def _short(columns: Sequence[str]) -> str | Sequence[str] | Mapping[str, Any]:
+def _short(columns: Sequence[str]) -> str | Sequence[str]:
     return columns[0] if len(columns) == 1 else list(columns)

@@ -11,7 +11,7 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from fupan.errors import FupanError, InputError
+from fupan.errors import FupanError, InputError, suggest
 from fupan.investigation import soundness
 from fupan.onboarding.check import Review, review
 from fupan.onboarding.clock import first_period, rows_by_day
@@ -30,6 +30,8 @@ from fupan.warehouse.door import Warehouse, open_warehouse
 from fupan.workspace import FILE, Workspace
 
 MOST_REVIEWED = 3
+MOST_UNNAMED = 10
+"""Each table is scanned, so a large database is not profiled unasked."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def _begin(
 
 def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketch:
     if origins.url and not origins.tables:
-        raise InputError("name the tables to draft from, after the connection: `fupan init URL orders cities`.")
+        origins.tables = _all_tables(origins.url, root, scratch)
     sources = named_sources(origins, root, wishes.settings)
     tables = {name: {"source": each if len(each) > 1 else each["path"]} for name, each in sources.items()}
     sketch = _begin(origins, root, scratch, wishes, tables)
@@ -131,6 +133,18 @@ def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketc
     if origins.logs:
         propose_metrics(drafter, usage, fault)
     return sketch
+
+
+def _all_tables(url: str, root: Path, scratch: Path) -> list[str]:
+    sketch = Sketch()
+    sketch.top["connections"] = {CONNECTION: {"url": url}}
+    with open_warehouse(sketch.trial(root, scratch)) as warehouse:
+        tables = warehouse.tables_in(CONNECTION)
+    if not tables:
+        raise InputError("the connection has no table that its user may read. Check the database and the grants.")
+    if len(tables) > MOST_UNNAMED:
+        raise InputError(f"the connection has {len(tables):,} tables. Name some after its URL. {suggest('', tables)}")
+    return tables
 
 
 def _import(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketch:

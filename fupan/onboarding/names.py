@@ -83,13 +83,14 @@ QUANTITY = Sense(
 RATE = Sense(
     "rate ratio pct percent percentage share % ctr cvr probability utilization occupancy", "", "率|占比|比例|百分比"
 )
-ALWAYS_MEAN = Sense("avg average mean median per", "", "均|单价|指数|分数|系数|温度")
+ALWAYS_MEAN = Sense("avg average mean median per", "", "均|单价|单位成本|指数|分数|系数|温度")
 MEAN = Sense(
     "price score rating stars nps csat satisfaction duration latency delay wait elapsed temp temperature humidity "
     "humid pressure speed age tenure aov arpu cpc cpm cpa roi roas visibility bmi aqi celsius fahrenheit",
-    "s sec secs seconds ms millis min mins minutes time hours hrs days",
+    "s sec secs seconds ms millis min mins minutes time hours hrs days index",
     "价$|价格|评分|得分|星级|满意度|时长|耗时|用时|延迟|延误|时效|时间|气温|湿度|速度|风速|气压|年龄|秒|分钟|天数",
 )
+LASTING = Sense("duration response wait elapsed run load lead cycle latency", "", "时长|耗时|用时|响应|等待")
 DISCOUNT = Sense("discount margin", "", "折扣")
 FLAG = Sense("is has was flag", "", "是否")
 STATUS = Sense("status", "", "状态")
@@ -99,7 +100,7 @@ OUTCOME = Sense(
     chinese="取消|退款|退货|流失|转化|失败|成功|超时|完成|投诉",
 )
 BURDEN = Sense(
-    "cancelled canceled cancel refunded refund churned churn failed errors error late delay latency wait cost complaints",
+    "cancelled canceled cancel refunded refund churned churn failed errors late delay latency wait cost complaints",
     chinese="取消|退款|退货|流失|失败|超时|投诉|延迟|延误|成本",
 )
 GAIN = Sense(
@@ -108,6 +109,7 @@ GAIN = Sense(
 TIME = Sense(
     "date time datetime timestamp ts dt ds epoch datekey", "at on day month created period", "时间|日期|日$|月份|年月"
 )
+PARTITION = Sense("partition part", "dt ds pt", "分区")
 EVENT_TIME = Sense(
     "created create order ordered event occurred placed transaction txn sale sold purchase start started pickup "
     "request requested opened invoice visit observed stat biz",
@@ -128,7 +130,12 @@ _UNITS = {
     **{unit: unit.upper() for unit in ("usd", "cny", "eur", "gbp", "jpy")},
     **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
     **dict.fromkeys(("mins", "minutes"), "min"),
-    "hours": "h", "days": "days", "miles": "mi", "rmb": "CNY", "yuan": "CNY", "kwh": "kWh",
+    "hours": "h",
+    "days": "days",
+    "miles": "mi",
+    "rmb": "CNY",
+    "yuan": "CNY",
+    "kwh": "kWh",
 }
 
 

@@ -1,6 +1,5 @@
 """Sorting what `fupan init` was given: files, a connection and its tables, queries, and a dbt manifest."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,13 +14,14 @@ from fupan.errors import InputError, suggest
 from fupan.onboarding import names
 from fupan.onboarding.statements import is_query_log
 from fupan.settings.sources import Source
+from fupan.warehouse.files.kinds import KINDS
 
 CONNECTION = "dwh"
 PASSWORD = "DWH_PASSWORD"
 _URL = re.compile(r"[a-z][\w+]*://.*|\$\{\w+\}", re.DOTALL)
-_SECRET = re.compile(r"(?s)(^[^:]*://[^:/]*:)(.+)(?=@)|((?i:password|pwd|token|secret)=)([^&;]+)")
-_DATA = re.compile(r"(?i)\.(csv|tsv|txt|parquet|pq|xlsx|xlsm|xls|ods|jsonl|ndjson|json)(\.gz)?$")
-_SERIAL = re.compile(r"(?i)[-_ .]*(\d{4}[\d_.年月日-]*|\d+月|part[-_]?\d+.*)")
+_SECRET = re.compile(r"(?s)(^[^:]*://[^:/]*:(?!\d+/))(.+)(?=@)|((?i:password|pwd|token|secret)=)([^&;]+)")
+_DATA = re.compile(f"(?i)({'|'.join(map(re.escape, KINDS))})$")
+_SERIAL = re.compile(r"(?i)(part[-_]?(?=\d)|(?=\d{4}|\d+月))\d[\d_.年月日-]*")
 _ORIGIN = ("path", "sql", "connection", "table")
 
 
@@ -45,7 +45,7 @@ def sort_origins(given: Sequence[str]) -> Origins:
         origins.url, origins.secrets = _without_secrets(urls[0])
     for text in dict.fromkeys(text for text in given if text not in urls):
         path = Path(text).expanduser().resolve()
-        if urls and not path.is_file() and not _DATA.search(text) and re.fullmatch(r"[\w.$ -]+(?<!\.sql)", text):
+        if urls and not path.is_file() and not _DATA.search(text) and re.fullmatch(r'[\w.$ "`-]+(?<!\.sql)', text):
             origins.tables.append(text)
         elif path.is_dir():
             inside = [file for file in sorted(path.iterdir()) if _DATA.search(file.name) or file.suffix == ".sql"]
@@ -78,7 +78,9 @@ def file_sources(files: Sequence[Path], root: Path) -> Iterator[tuple[str, dict[
 
 def named_sources(origins: Origins, root: Path, settings: Sequence[str]) -> dict[str, dict[str, Any]]:
     found = list(file_sources(origins.files, root))
-    found += [(table.rpartition(".")[2], {"connection": CONNECTION, "table": table}) for table in origins.tables]
+    found += [
+        (table.rpartition(".")[2].strip('"`'), {"connection": CONNECTION, "table": table}) for table in origins.tables
+    ]
     taken: set[str] = set()
     sources = {names.unclaimed(taken, name): source for name, source in found}
     apply_settings(sources, settings)
@@ -119,12 +121,10 @@ def _gathered(files: list[Path]) -> Iterator[Path]:
     families = defaultdict(list)
     for file in files:
         stem = _DATA.sub("", file.name)
-        families[file.with_name(_SERIAL.sub("*", stem, count=1) + file.name[len(stem) :])].append(file)
+        families[file.with_name(_SERIAL.sub(r"\1[0-9]*", stem, count=1) + file.name[len(stem) :])].append(file)
     for pattern, members in families.items():
-        closer = pattern.with_name(os.path.commonprefix([re.split(r"\d", file.name)[0] for file in members]) + "[0-9]*")
-        closer = closer.with_name(closer.name + pattern.name.rpartition("*")[2])
-        whole = len(members) > 1 and set(pattern.parent.glob(closer.name)) == set(members)
-        yield from [closer] if whole else members
+        whole = len(members) > 1 and set(pattern.parent.glob(pattern.name)) == set(members)
+        yield from [pattern] if whole else members
 
 
 def _without_secrets(url: str) -> tuple[str, dict[str, str]]:

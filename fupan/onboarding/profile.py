@@ -10,7 +10,10 @@ from sqlglot import exp
 
 from fupan.errors import InputError
 from fupan.semantic.expressions import DIALECT, column, parse_expression
+from fupan.semantic.parts import row_count
 from fupan.warehouse.door import Warehouse
+from fupan.warehouse.files.account import Account
+from fupan.warehouse.sources import accounts
 
 SAMPLE_ROWS = 3000
 EXACT_ROWS = 200_000
@@ -74,6 +77,8 @@ class Profile:
     name: str
     rows: int
     columns: dict[str, Column]
+    account: Account
+    """What reading its files did, and left open."""
 
     def find(self, name: str) -> Column | None:
         return next((each for each in self.columns.values() if each.name.casefold() == name.casefold()), None)
@@ -99,12 +104,12 @@ def profile_table(warehouse: Warehouse, name: str) -> Profile:
     types, table = warehouse.catalog.columns(name), exp.table_(name, quoted=True)
     kinds = {each: _kind(kind) for each, kind in types.items()}
     plain = [each for each, kind in kinds.items() if kind != "other"]
+    binding = warehouse.table(name)
     wanted: dict[Any, exp.Expr] = {"rows": exp.Count(this=exp.Star())}
     for each in plain:
         wanted[each, "filled"] = exp.Count(this=column(each))
         if kinds[each] in ("whole", "real"):
-            number = exp.Nullif(this=column(each), expression=exp.Literal.string("NaN"))
-            value = number if types[each] in ("DOUBLE", "FLOAT") else column(each)
+            value = binding.operand(row_count(name), column(each))
             wanted |= {(each, "low"): exp.Min(this=value), (each, "high"): exp.Max(this=value.copy())}
     found = first_row(warehouse, table, wanted)
     if not found["rows"] or not plain:
@@ -128,7 +133,8 @@ def profile_table(warehouse: Warehouse, name: str) -> Profile:
         )
         for each, kind in kinds.items()
     }
-    return Profile(name, int(found["rows"]), columns)
+    opened = warehouse.engine.source(warehouse.dictionary.tables[name].source, ("tables", name, "source"))
+    return Profile(name, int(found["rows"]), columns, next(iter(accounts(opened)), Account()))
 
 
 def _kind(type_name: str) -> Kind:

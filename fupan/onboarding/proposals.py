@@ -100,7 +100,7 @@ def _by_name(drafter: Drafter, usage: Usage) -> dict[str, Counter[Definition]]:
     for definition, count in unnamed.most_common():
         name = next((name for name, known in found.items() if definition in known), drafted.get(_folded(definition)))
         if name or count > 1:
-            made = "_".join(word for word in names.words(f"{definition.sql} {definition.where}".replace("(", " ")))
+            made = "_".join(names.words(f"{definition.sql} {definition.where}".replace("(", " ")))
             found[name or made[:40]][definition] += count
     return found
 
@@ -115,7 +115,7 @@ def _definitions(drafter: Drafter, usage: Usage) -> Iterator[tuple[Use, Definiti
         ways = Counter(_subject(each) for each in seen)
         for use, count in uses.items():
             # Joined rows are those of the one table that reaches all the others.
-            table = use.table or max(sorted(use.read), key=lambda name: len(drafter.reached(name) & use.read))
+            table = max(sorted(use.read), key=lambda name: len(drafter.reached(name) & use.read))
             kept = [
                 exp.paren(each) if isinstance(each, exp.Or) else each
                 for each in use.filters

@@ -5,7 +5,9 @@ from typing import Literal
 from fupan.onboarding import names
 from fupan.onboarding.profile import Column
 
-Role = Literal["sum", "mean", "flag", "category", "identifier", "calendar", "coordinate", "time", "prose", "empty"]
+Role = Literal[
+    "sum", "mean", "flag", "category", "identifier", "calendar", "coordinate", "time", "prose", "empty", "unread"
+]
 
 MOST_VALUES = 1000
 MOST_CODES = 500
@@ -65,11 +67,16 @@ def is_dimension(column: Column, role: Role, *, lookup: bool) -> bool:
     return False
 
 
+def is_attribute(column: Column, role: Role) -> bool:
+    """Worth asking for, though no cause of a change."""
+    return role in ("flag", "calendar", "category") and column.variety <= 0.5
+
+
 def _number(column: Column) -> Role:
     name = column.name
     if names.COORDINATE(name) and column.within(-360, 360):
         return "coordinate"
-    if names.ALWAYS_MEAN(name):
+    if names.ALWAYS_MEAN(name) or names.words(name)[-2:] == ("unit", "cost"):
         return "mean"
     if column.whole and (role := _label(column)):
         return role
@@ -103,6 +110,8 @@ def _label(column: Column) -> Role | None:
     even = len(str(int(column.low))) == width
     serial = column.filled >= 20 and column.variety == 1 and column.high - column.low < 1.2 * column.filled
     coded = even and (
-        width >= 9 or (width >= 5 and column.variety < 0.2) or (width >= 3 and "num" in names.words(name))
+        width >= 9
+        or (width >= 5 and (column.variety < 0.2 or (column.variety == 1 and column.filled > 200)))
+        or (width >= 3 and "num" in names.words(name))
     )
     return "identifier" if serial or coded or (names.singular(name) == name.casefold() and names.PERSON(name)) else None

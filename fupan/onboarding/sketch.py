@@ -15,7 +15,7 @@ from fupan.settings import Settings
 from fupan.wording import printable
 from fupan.workspace import Place, Workspace
 
-_ORDER = ("source", "description", "time", "key", "joins", "dimensions", "hierarchy")
+_ORDER = ("source", "description", "time", "key", "joins", "dimensions", "hierarchy", "attributes")
 
 
 @dataclass(frozen=True)

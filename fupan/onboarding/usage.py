@@ -20,7 +20,6 @@ class Use:
     """Columns are written as `table.column`."""
 
     alias: str
-    table: str | None
     sql: exp.Expr
     filters: frozenset[exp.Expr]
     read: frozenset[str]
@@ -86,10 +85,9 @@ class Usage:
             return
         for item in select.selects:
             value = item.unalias()
-            if any(map(is_aggregate, value.walk())) and not value.find(exp.Window):
-                if sql := self._resolved(value, tables):
-                    alone = next(iter(tables.values())) if len(tables) == 1 else None
-                    self.uses[Use(item.alias, alone, sql, frozenset(filters), frozenset(tables.values()))] += times
+            aggregates = any(map(is_aggregate, value.walk())) and not value.find(exp.Window)
+            if aggregates and (sql := self._resolved(value, tables)):
+                self.uses[Use(item.alias, sql, frozenset(filters), frozenset(tables.values()))] += times
 
     def _resolved(self, tree: exp.Expr, tables: Mapping[str, str]) -> exp.Expr | None:
         """In one spelling, or None if it needs more than the tables' columns."""

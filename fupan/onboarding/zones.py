@@ -20,7 +20,11 @@ from fupan.warehouse.sources import matching_files
 GLIMPSE_BYTES = 65_536
 _TEXT = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson")
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+ ?[+-]\d\d(:?\d\d)?")
-_LIKELY = ["Asia/Shanghai", "Asia/Tokyo", "Asia/Kolkata", "Asia/Bangkok", "Asia/Dubai", "Asia/Kathmandu", "Europe/Berlin", "Europe/London", "Europe/Athens", "Europe/Moscow", "America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "America/Sao_Paulo", "Australia/Sydney", "Australia/Adelaide", "Pacific/Auckland"]
+_LIKELY = (
+    *("Asia/Shanghai", "Asia/Tokyo", "Asia/Kolkata", "Asia/Bangkok", "Asia/Dubai", "Asia/Kathmandu"),
+    *("Europe/Berlin", "Europe/London", "Europe/Athens", "Europe/Moscow", "America/New_York", "America/Chicago"),
+    *("America/Denver", "America/Los_Angeles", "America/Sao_Paulo", "Australia/Sydney", "Australia/Adelaide"),
+)
 
 
 def glimpse(trial: Trial) -> tuple[list[str], list[datetime]]:
