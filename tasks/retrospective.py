@@ -158,9 +158,10 @@ def keeping_sections(brief: Brief) -> Iterator[None]:
 def _warehouse(brief: Brief) -> AbstractContextManager[Warehouse]:
     if not brief.replay:
         return open_warehouse(brief.workspace, brief.run)
-    # A stored brief does not say where the store is, and a replay's queries are logged there too.
-    store = Workspace.open(brief.root).settings.store
-    return open_warehouse(Workspace(brief.root, brief.settings.model_copy(update={"store": store})))
+    # A stored brief says neither where the warehouses are nor where the store is, which logs a replay's queries too.
+    live = Workspace.open(brief.root).settings
+    settings = brief.settings.model_copy(update={"store": live.store, "connections": live.connections})
+    return open_warehouse(Workspace(brief.root, settings))
 
 
 def _per_metric(brief: Brief, data: Cube, work: Callable[[Comparison, Reading, Cells], T]) -> dict[str, T]:

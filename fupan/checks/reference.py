@@ -35,7 +35,7 @@ class Platform:
 
 def describe_source(reference: Reference) -> str:
     """The source without any part of a URL that may hold a secret."""
-    path = reference.source.path or "SQL"
+    path = reference.source.path or reference.source.table or "SQL"
     scheme, separator, rest = path.partition("://")
     return reference.label or (f"{scheme}://{rest.partition('?')[0].rpartition('@')[2]}" if separator else path)
 

@@ -16,6 +16,7 @@ from fupan.semantic.compiler import Selection
 from fupan.semantic.expressions import parse_scalar
 from fupan.semantic.parts import is_aggregate, row_count
 from fupan.warehouse.door import Warehouse
+from fupan.warehouse.partitions import at_the_ends
 
 SECOND = timedelta(seconds=1)
 NEVER = datetime(1970, 1, 1)
@@ -72,6 +73,7 @@ def find_extent(
     untimed = exp.Count(this=exp.Star()) - exp.Count(this=table.time)
     columns = {"first": exp.cast(first, "timestamp"), "last": exp.cast(last, "timestamp"), "untimed": untimed}
     query = table.select(*(value.as_(name) for name, value in columns.items()))
+    query = query.where(at_the_ends(warehouse, table, since, before)) if table.partition else query
     query = query.where(table.time < table.moment(before)) if before else query
     [row] = warehouse.run(query.where(table.time >= table.moment(since)) if since else query).table.to_pylist()
     return Extent(**row)

@@ -80,7 +80,8 @@ def _places(drill: Drill, name: str, lead: Lead) -> dict[object, tuple[float, fl
     comparison, windows = drill.comparison, drill.comparison.brief.windows
     table = comparison.warehouse.table(drill.reading.measure.tables[0])
     middles = [(exp.Min(this=axis) + exp.Max(this=axis.copy())) / 2 for axis in table.coordinates(name)]
-    during = terms.during(windows.spans([*lead.days, *windows.baseline_days]))(table)
+    spans = windows.spans([*lead.days, *windows.baseline_days])
+    during = terms.all_of([terms.in_partitions(spans), terms.during(spans)])(table)
     query = table.select(table.dimension(name), *middles).where(during).group_by("1")
     found = [list(row.values()) for row in comparison.warehouse.run(query).rows]
     return {

@@ -13,6 +13,7 @@ from fupan.semantic.parts import row_count
 from fupan.semantic.terms import dimension
 from fupan.settings.fields import Segment, Value
 from fupan.warehouse.door import Warehouse
+from fupan.warehouse.partitions import near_then_far, recent
 from fupan.warehouse.probes import require_dimension, type_of
 
 MOST_SUGGESTED = 20_000
@@ -55,14 +56,15 @@ def _find(warehouse: Warehouse, tables: list[str], name: str, value: Value) -> V
         kind = type_of(warehouse, table, subject)
         wanted = exp.TryCast(this=exp.Literal.string(text), to=exp.DataType.build(kind, dialect="duckdb"))
         rounded = "INT" in kind and not text.strip().lstrip("+-").isdigit()  # DuckDB casts '1.6' to 2.
-        found = warehouse.run(table.select(subject.as_("value")).where(subject.eq(wanted)).limit(1)).rows
-        if found and not rounded:
-            return found[0]["value"]
+        query = table.select(subject.as_("value")).where(subject.eq(wanted)).limit(1)
+        for among in near_then_far(table):
+            if (found := warehouse.run(query.where(among)).rows) and not rounded:
+                return found[0]["value"]
     raise InputError(
         f'no row has {name} = "{text}". {suggest(text, _values(warehouse, warehouse.table(tables[0]), name))}'
     )
 
 
 def _values(warehouse: Warehouse, table: Binding, name: str) -> list[str]:
-    selection = Selection([row_count(table.table)], None, {name: dimension(name)})
+    selection = Selection([row_count(table.table)], None, {name: dimension(name)}, [recent])
     return sorted(str(row[name]) for row in warehouse.fetch(selection, MOST_SUGGESTED).rows if row[name] is not None)

@@ -113,6 +113,11 @@ def _setup(settings: Settings) -> str:
     """What makes the report's SQL run in a plain DuckDB, from the workspace's folder."""
     lines = [f"SET TimeZone = {exp.convert(settings.timezone).sql()};"]
     for name, table in sorted(settings.tables.items(), key=lambda entry: entry[1].source.path is None):
+        if table.source.connection:
+            lines.append(
+                f"-- Queries of {name!r} are in the dialect of connection {table.source.connection!r}, and run there in UTC."
+            )
+            continue
         rows = table.source.sql or _reader(table.source.path or "")
         lines.append(f"CREATE VIEW {exp.to_identifier(name, quoted=True).sql()} AS {rows.strip().rstrip(';')};")
     return "\n".join(lines)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from sqlglot import exp
 
 from fupan.errors import InputError, suggest
-from fupan.periods import midnight
+from fupan.periods import DAY, midnight
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import column, guard_divisions, parse_expression
 from fupan.semantic.joins import Route, nearest, routes
@@ -17,8 +17,16 @@ from fupan.workspace import Place
 
 FLOATS = ("DOUBLE", "FLOAT")
 
-Clock = Literal["local", "zoned", "text"]
-"""How a table keeps time: on the local wall clock, as instants, or as ISO 8601 text."""
+Clock = Literal["local", "zoned", "text", "local text"]
+"""How a table keeps time: on the local wall clock, as instants, or as ISO 8601 text with or without offsets."""
+
+
+@dataclass(frozen=True)
+class Partitions:
+    format: str
+    """How the partition column writes a day."""
+    first: date
+    last: date
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Catalog:
     columns: Callable[[str], Mapping[str, str]]
     """A table's column names, each with its type."""
     clock: Callable[[str], Clock]
+    partitions: Callable[[str], Partitions]
 
 
 class Binding:
@@ -65,12 +74,13 @@ class Binding:
 
     @property
     def time(self) -> exp.Expr:
-        text = self.catalog.clock(self.table) == "text"
-        return exp.cast(self.stated_time, "timestamptz") if text else self.stated_time
+        if not self.catalog.clock(self.table).endswith("text"):
+            return self.stated_time
+        return exp.cast(self.stated_time, "timestamptz" if self.zoned else "timestamp")
 
     @property
     def zoned(self) -> bool:
-        return self.catalog.clock(self.table) != "local"
+        return not self.catalog.clock(self.table).startswith("local")
 
     @property
     def zone(self) -> exp.Literal:
@@ -89,6 +99,29 @@ class Binding:
         if local == midnight(local.date()):
             return exp.Literal.string(local.date().isoformat())
         return exp.cast(exp.Literal.string(local.isoformat(" ")), "timestamp")
+
+    @property
+    def partition(self) -> exp.Column | None:
+        if (name := self.dictionary.workspace.settings.tables[self.table].source.connection) is None:
+            return None
+        if (written := self.dictionary.workspace.settings.connections[name].partition.get(self.table)) is None:
+            return None
+        if found := self._column(self.root, written):
+            return column(found, self.table)
+        message = f'table {self.table} has no column "{written}". {suggest(written, self.catalog.columns(self.table))}'
+        raise self.dictionary.workspace.error(("connections", name, "partition", self.table), message)
+
+    def partitioned(self, first: date | None, last: date | None) -> exp.Expr:
+        """The partitions of these days, with one more on each side, since they may be cut in another time zone."""
+        if (partition := self.partition) is None:
+            return exp.true()
+        written, whole = self.catalog.partitions(self.table).format, "INT" in self.type_of(partition)
+
+        def value(day: date) -> exp.Expr:
+            return exp.convert(int(day.strftime(written)) if whole else day.strftime(written))
+
+        bounds = [first and partition >= value(first - DAY), last and partition < value(last + 2 * DAY)]
+        return exp.and_(*filter(None, bounds)) if first or last else exp.true()
 
     def operand(self, part: Part, tree: exp.Expr) -> exp.Expr:
         """A part's argument or condition. As in pandas, NaN is a missing value, and so is a division by zero."""

@@ -13,7 +13,7 @@ from fupan.semantic.binding import Binding, Catalog
 from fupan.semantic.dictionary import Dictionary, Measure
 from fupan.semantic.expressions import column, guard_divisions
 from fupan.semantic.parts import Part
-from fupan.semantic.terms import Term, during
+from fupan.semantic.terms import Term, during, in_partitions
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ def _share_out(binding: Binding, part: Part, selection: Selection) -> exp.Select
 
 def _rows(binding: Binding, selection: Selection, values: list[exp.Expr]) -> exp.Select:
     keys = [_named(term(binding), name) for name, term in selection.keys.items()]
-    terms = [*([] if selection.spans is None else [during(selection.spans)]), *selection.where]
+    spans = selection.spans
+    terms = [*([] if spans is None else [in_partitions(spans), during(spans)]), *selection.where]
     conditions = [condition for term in terms if (condition := term(binding)) != exp.true()]
     select = binding.select(*keys, *values)
     return select.where(*conditions, copy=False) if conditions else select

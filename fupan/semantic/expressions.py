@@ -23,8 +23,8 @@ def parse_expression(sql: str) -> exp.Expr:
     return tree
 
 
-def parse_query(sql: str) -> exp.Query:
-    tree = _parse(sql)
+def parse_query(sql: str, dialect: str = DIALECT) -> exp.Query:
+    tree = _parse(sql, dialect)
     if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.DDL, exp.Into):
         raise InputError(f"`{sql}` is not a SELECT. fupan only reads.")
     return tree
@@ -46,11 +46,11 @@ def guard_divisions(tree: exp.Expr) -> exp.Expr:
     return tree
 
 
-def _parse(sql: str) -> exp.Expr:
+def _parse(sql: str, dialect: str = DIALECT) -> exp.Expr:
     if len(sql) > LONGEST:
         raise InputError(f"the SQL is longer than the limit of {LONGEST:,} characters. Split it into several metrics.")
     try:
-        statements = [tree for tree in sqlglot.parse(sql, read=DIALECT) if tree]
+        statements = [tree for tree in sqlglot.parse(sql, read=dialect) if tree]
     except ParseError as error:
         near = error.errors[0]["highlight"] if error.errors else sql
         raise InputError(f'`{sql}` is not valid SQL near "{near}". Check the brackets and commas.') from None

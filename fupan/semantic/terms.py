@@ -1,6 +1,7 @@
 """What queries group and filter by. A term gives its SQL once it is bound to a table."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import timedelta
 
 from sqlglot import exp
 
@@ -47,6 +48,18 @@ def during(spans: Sequence[Span]) -> Term:
         time = table.time
         ranges = [exp.and_(time >= table.moment(start), time < table.moment(end), copy=False) for start, end in spans]
         return exp.or_(*ranges, copy=False) if ranges else exp.false()
+
+    return bind
+
+
+def in_partitions(spans: Sequence[Span]) -> Term:
+    """True of every row during the spans, and lets a warehouse skip most others unread."""
+
+    def bind(table: Binding) -> exp.Expr:
+        if not table.partition or not spans:
+            return exp.true()
+        ranges = [table.partitioned(start.date(), (end - timedelta.resolution).date()) for start, end in spans]
+        return exp.or_(*ranges, copy=False)
 
     return bind
 

@@ -1,9 +1,22 @@
 """Warehouses."""
 
-from pydantic import Field
+from typing import Any
+
+from pydantic import Field, model_validator
 
 from fupan.settings.fields import Block
 
 
 class Connection(Block):
-    url: str = Field(description="Such as `postgresql://reader@host/dwh`. Write it as `${NAME}`.")
+    url: str = Field(
+        repr=False,
+        description="Such as `postgresql://reader@host/dwh`. Write it as `${NAME}`. `dwh: URL` is short for this.",
+    )
+    partition: dict[str, str] = Field(
+        {}, description="`{table: column}`. The column has the day of `time`: a date, 2026-03-02 or 20260302."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_url(cls, value: Any) -> Any:
+        return {"url": value} if isinstance(value, str) else value

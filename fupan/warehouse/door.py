@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from time import perf_counter
 from typing import Any
 
@@ -27,11 +27,14 @@ from fupan.settings.fields import Value
 from fupan.store.database import connect
 from fupan.store.queries import log_query
 from fupan.warehouse.engine import Engine
+from fupan.warehouse.partitions import partitions_of
 from fupan.warehouse.probes import clock_of, duplicated_keys
 from fupan.workspace import Workspace
 
 MOST_CITED_ROWS = 4000
 LONG_SECONDS = 2
+BETWEEN = ";\n\n"
+"""A query over several engines runs as several statements."""
 
 progress = logging.getLogger("fupan.progress")
 
@@ -61,7 +64,7 @@ class Warehouse:
     def __init__(self, engine: Engine, store: Connection, run: str | None) -> None:
         self.engine, self.dictionary, self.workspace = engine, engine.dictionary, engine.workspace
         self.limits = self.workspace.settings.limits
-        self.catalog = Catalog(engine.columns, cache(lambda table: clock_of(self, table)))
+        self.catalog = Catalog(engine.columns, cache(partial(clock_of, self)), cache(partial(partitions_of, self)))
         self._store, self._run = store, run
         self._cited: dict[str, Result] = {}
         self._unique: set[str] = set()
@@ -91,24 +94,29 @@ class Warehouse:
         if isinstance(query, Compiled):
             self.require_unique(query.joined)
             query = query.tree
-        sql = query.sql(DIALECT, pretty=True, comments=False)
-        if sql in self._cited:
-            return self._cited[sql]
+        asked = query.sql(DIALECT, pretty=True, comments=False)
+        if asked in self._cited:
+            return self._cited[asked]
+        ran: list[str] = []
         most, started = most or self.limits.cells, perf_counter()
         try:
-            with self.engine.plain_errors():
-                table = self.engine.connection.sql(sql).limit(most + 1).to_arrow_table()
+            table = self.engine.fetch(query, most + 1, ran)
         except FupanError as error:
-            log_query(self._store, self._run, sql, perf_counter() - started, error=str(error))
+            log_query(self._store, self._run, BETWEEN.join(ran) or asked, perf_counter() - started, error=str(error))
             raise
-        result = Result(hashlib.sha256(sql.encode()).hexdigest()[:12], sql, table[:most], len(table) > most)
+        sql = BETWEEN.join(ran)
+        result = Result(hashlib.sha256(asked.encode()).hexdigest()[:12], sql, table[:most], len(table) > most)
         if (seconds := perf_counter() - started) > LONG_SECONDS:
             progress.info("  a query took %.0f s", seconds)
         kept = result.cited if cited and self._run else None
         log_query(self._store, self._run, sql, seconds, row_count=len(result.table), cut=result.cut, cited=kept)
         if cited:
-            self._cited[sql] = result
+            self._cited[asked] = result
         return result
+
+    def tables_in(self, connection: str) -> list[str]:
+        """What the connection's user may read, each as `table:` takes it."""
+        return self.engine.connections.server(connection).names()
 
     def record(self, request: str, rows: Sequence[Mapping[str, Value]], seconds: float) -> Result:
         """Log rows that came from a service and not from SQL, so that claims can cite them too."""

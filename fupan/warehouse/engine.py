@@ -1,14 +1,16 @@
-"""DuckDB in memory over the workspace's files, shut off from everything else."""
+"""DuckDB in memory over the workspace's files, shut off from everything else, and the way to its warehouses."""
 
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import duckdb
+import pyarrow as pa
 from sqlglot import exp
 
 from fupan.errors import InputError, Refusal, ServiceError
@@ -18,6 +20,9 @@ from fupan.settings.sources import Source
 from fupan.warehouse import sources
 from fupan.warehouse.csv_files import as_parquet
 from fupan.workspace import Place
+
+if TYPE_CHECKING:
+    from fupan.warehouse.connections import Connections
 
 _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
@@ -48,7 +53,26 @@ class Engine:
         for name, value in (self._settings | sandbox).items():
             self.connection.execute(f"SET {name} = {exp.convert(value).sql(DIALECT)}")
 
+    @cached_property
+    def connections(self) -> "Connections":
+        from fupan.warehouse.connections import Connections  # Here, since a workspace of files needs none of it.
+
+        return Connections(self)
+
+    def fetch(self, query: exp.Query, most: int, ran: list[str]) -> pa.Table:
+        """At most so many rows. Each statement is added to `ran` before it runs."""
+        for table in sources.table_references(self.workspace, query):
+            self.columns(table)
+        with self.plain_errors():
+            return (self.connections.fetch if self._reaches_out(query) else self.fetch_locally)(query, most, ran)
+
+    def fetch_locally(self, query: exp.Query, most: int, ran: list[str]) -> pa.Table:
+        ran.append(query.sql(DIALECT, pretty=True, comments=False))
+        return self.connection.sql(ran[-1]).limit(most).to_arrow_table()
+
     def close(self) -> None:
+        if self.workspace.settings.connections:
+            self.connections.close()
         self.connection.close()
         shutil.rmtree(self._spill, ignore_errors=True)
 
@@ -69,11 +93,16 @@ class Engine:
                     self._opening.pop()
                 view = exp.table_(table, quoted=True)
                 self.connection.execute(exp.Create(kind="VIEW", replace=True, this=view, expression=query).sql(DIALECT))
+                if self._reaches_out(query):
+                    self.connections.declare(table, query)
                 self._views[table] = self.describe(exp.select("*").from_(view))
         return self._views[table]
 
     def source(self, source: Source, place: Place, *, as_written: bool = False) -> exp.Query:
         """`as_written` leaves a CSV file's values as text."""
+        if source.connection:
+            with self.plain_errors():
+                return self.connections.source(source)
         query = sources.source_query(self.workspace, source, place)
         return self.opened(query, source, typed=not (as_written and source.path))
 
@@ -90,9 +119,16 @@ class Engine:
 
     def describe(self, query: exp.Query) -> dict[str, str]:
         with self.plain_errors():
-            return {
-                name: kind for name, kind, *_ in self.connection.execute(f"DESCRIBE {query.sql(DIALECT)}").fetchall()
-            }
+            described = self.connection.execute(f"DESCRIBE {query.sql(DIALECT)}").fetchall()
+            if self._reaches_out(query):
+                self.connections.require_translation(query)
+            return {name: kind for name, kind, *_ in described}
+
+    def is_remote(self, table: str) -> bool:
+        return self._reaches_out(exp.table_(table, quoted=True))
+
+    def _reaches_out(self, query: exp.Expr) -> bool:
+        return bool(self.workspace.settings.connections) and self.connections.reaches(query)
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -118,7 +154,7 @@ class Engine:
         named = [table.source for table in settings.tables.values()]
         named += [metric.reference.source for metric in settings.metrics.values() if metric.reference]
         watermarks = [table.loaded_through for table in settings.tables.values() if table.loaded_through]
-        written: list[Source | str] = [*named, *watermarks]
+        written: list[Source | str] = [*(source for source in named if not source.connection), *watermarks]
         for each in written:
             with suppress(InputError):
                 query = parse_query(each) if isinstance(each, str) else sources.source_query(self.workspace, each, ())

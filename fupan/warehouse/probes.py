@@ -12,12 +12,15 @@ from fupan.semantic.binding import Binding, Clock
 from fupan.semantic.compiler import Selection, compile_parts
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import DIALECT
-from fupan.semantic.terms import during
+from fupan.semantic.terms import during, in_partitions
 from fupan.warehouse.csv_files import ISO_TIME
+from fupan.warehouse.partitions import recent
 
 if TYPE_CHECKING:
     from fupan.warehouse.door import Result, Warehouse
 
+_LOCAL_TIME = "[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?)?"
+"""The text that every warehouse reads alike."""
 _NUMERIC = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL.*|BOOLEAN|"?NULL"?')
 
 
@@ -27,16 +30,18 @@ def clock_of(warehouse: "Warehouse", name: str) -> Clock:
         kind = type_of(warehouse, table, time := table.stated_time)
         if kind.startswith(("TIMESTAMP", "DATE")):
             return "zoned" if "ZONE" in kind else "local"
-        text = exp.cast(time, "varchar")
-        readable = exp.func("regexp_full_match", text, exp.Literal.string(ISO_TIME))
+        text, remote = exp.cast(time, "varchar"), warehouse.engine.is_remote(name)
+        readable = exp.func("regexp_full_match", text, exp.Literal.string(_LOCAL_TIME if remote else ISO_TIME))
         exists = exp.not_(exp.TryCast(this=text.copy(), to=exp.DataType.build("timestamptz")).is_(exp.null()))
-        if (odd := _example(warehouse, table, text, exp.not_(exp.and_(readable, exists)))) is not None:
+        if (
+            odd := _example(warehouse, table, text, exp.not_(exp.and_(readable, exp.true() if remote else exists)))
+        ) is not None:
             raise InputError(
                 f'"{odd}" is not a time such as 2026-03-02 18:30. Remove title and total rows, or say how to read it: '
                 "`time: \"strptime(COLUMN::varchar, '%d/%m/%Y')\"` ('%Y%m%d' for 20260302), or `to_timestamp(COLUMN)` "
                 "for epoch seconds."
             )
-    return "text"
+    return "local text" if remote else "text"
 
 
 def type_of(warehouse: "Warehouse", table: Binding, value: exp.Expr) -> str:
@@ -69,7 +74,7 @@ def duplicated_keys(warehouse: "Warehouse", name: str, spans: Sequence[Span] | N
     table = warehouse.table(name)
     keys = {key: table.written(key, ("tables", name, "key")) for key in warehouse.dictionary.tables[name].key}
     conditions: list[exp.Expr] = [exp.not_(key.is_(exp.null())) for key in keys.values()]
-    conditions += [] if spans is None else [during(spans)(table)]
+    conditions += [] if spans is None else [in_partitions(spans)(table), during(spans)(table)]
     rows = exp.Count(this=exp.Star())
     select = table.select(*(key.as_(label, quoted=True) for label, key in keys.items()), rows.as_("_rows"))
     repeated = select.where(*conditions).group_by(*keys.values()).having(rows > 1)
@@ -90,5 +95,5 @@ def require_numeric(warehouse: "Warehouse", table: Binding, value: exp.Expr, wri
 
 
 def _example(warehouse: "Warehouse", table: Binding, value: exp.Expr, condition: exp.Expr) -> object:
-    query = table.select(value.as_("value")).where(exp.not_(value.is_(exp.null())), condition).limit(1)
+    query = table.select(value.as_("value")).where(exp.not_(value.is_(exp.null())), condition, recent(table)).limit(1)
     return next((row["value"] for row in warehouse.run(query).rows), None)

@@ -1,0 +1,216 @@
+"""Real warehouses on loopback, with settings that differ from fupan's wherever a server's own could leak in."""
+
+import io
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+
+from tests.servers import eventually, free_port
+
+PASSWORD = "ses@me/芝麻"
+IN_URL = "ses%40me%2F%E8%8A%9D%E9%BA%BB"
+USER = "nobody" if os.getuid() == 0 else None  # Database servers do not run as root.
+
+
+@dataclass
+class Running:
+    url: str
+    load: Callable[[str, pa.Table], None]
+    """Makes a table in the schema `dws`."""
+    slow: str
+    """A SELECT of `at` that takes a minute or more."""
+    process: subprocess.Popen | None = None
+
+
+def absent(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+@contextmanager
+def postgresql(locale="--locale=C.UTF-8 --locale-provider=icu --icu-locale=en"):
+    import psycopg
+
+    if not (initdb := shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)):
+        absent("PostgreSQL")
+    programs, port = Path(initdb).resolve().parent, free_port()
+    url = f"postgresql://fupan:{IN_URL}@127.0.0.1:{port}/postgres"
+    with _scratch() as scratch:
+        (scratch / "password").write_text(PASSWORD)
+        options = f"-U fupan -A scram-sha-256 --pwfile=password -E UTF8 -N {locale}"
+        _run([programs / "initdb", "-D", "data", *options.split()], scratch)
+        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", scratch, "-F"]
+        with _serving([*command, "-c", "timezone=America/Lima"], scratch, port) as process:
+            eventually(
+                lambda: subprocess.run([programs / "pg_isready", "-qh", scratch, "-p", str(port)]).returncode == 0
+            )
+            with psycopg.connect(url, autocommit=True) as admin:
+                admin.execute("CREATE SCHEMA dws")
+
+                def load(name, table):
+                    kinds = {"double": "float8", "float": "real", "local": "timestamp", "zoned": "timestamptz"}
+                    columns = _columns(table, kinds, '"')
+                    admin.execute(f"CREATE TABLE dws.{name} ({columns})")
+                    with admin.cursor().copy(f"COPY dws.{name} FROM STDIN (FORMAT csv)") as copy:
+                        for batch in table.to_batches(100_000):
+                            text = io.BytesIO()
+                            pyarrow.csv.write_csv(batch, text, pyarrow.csv.WriteOptions(include_header=False))
+                            copy.write(text.getvalue())
+                    admin.execute(f"VACUUM ANALYZE dws.{name}")
+
+                yield Running(url, load, "SELECT now() AS at FROM pg_sleep(60)", process)
+
+
+@contextmanager
+def mariadb():
+    import pymysql
+
+    if not (server := shutil.which("mariadbd", path=f"{os.environ['PATH']}:/usr/sbin")):
+        absent("MariaDB")
+    port = free_port()
+    with _scratch() as scratch:
+        shared = ["--no-defaults", f"--datadir={scratch}/data", "--innodb-log-file-size=8M"]
+        _run(["mariadb-install-db", *shared, "--auth-root-authentication-method=normal", "--skip-test-db"], scratch)
+        network = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={scratch}/socket", "--skip-name-resolve"]
+        habits = ["--default-time-zone=-05:00", "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES"]
+        with (
+            _serving([server, *shared, *network, *habits], scratch, port),
+            pymysql.connect(unix_socket=f"{scratch}/socket", user="root", autocommit=True) as admin,
+            admin.cursor() as cursor,
+        ):
+            cursor.execute("SET time_zone = '+00:00', sql_mode = ''")
+            cursor.execute("CREATE DATABASE dws CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci")
+            cursor.execute("GRANT ALL ON *.* TO fupan@'127.0.0.1' IDENTIFIED BY %s", [PASSWORD])
+
+            def stored(value):
+                return (
+                    value.astimezone(UTC)
+                    if isinstance(value, datetime) and value.tzinfo
+                    else value
+                    if value == value
+                    else None
+                )
+
+            def load(name, table):
+                kinds = {"string": "varchar(100)", "local": "datetime(6)", "zoned": "timestamp(6) null"}
+                cursor.execute(f"CREATE TABLE dws.{name} ({_columns(table, kinds, '`')})")
+                rows = [list(map(stored, row.values())) for row in table.to_pylist()]
+                cursor.executemany(f"INSERT INTO dws.{name} VALUES ({', '.join(['%s'] * table.num_columns)})", rows)
+
+            slow = "SELECT max(now() + INTERVAL seq % 7 SECOND) AS at FROM dws.seq_1_to_10000000000"
+            yield Running(f"mysql://fupan:{IN_URL}@127.0.0.1:{port}/dws", load, slow)
+
+
+_CLICKHOUSE = {"local": "DateTime64(6)", "zoned": "DateTime64(6, 'America/Lima')", "date32[day]": "Date"}
+_SLOW_CLICKHOUSE = "SELECT toDateTime(max(sipHash64(number) % 7)) AS at FROM numbers(100000000000)"
+
+
+def _clickhouse_table(name, table):
+    return f"CREATE TABLE dws.{name} ({_columns(table, _CLICKHOUSE, '`', ' NULL')}) ENGINE MergeTree ORDER BY tuple()"
+
+
+@contextmanager
+def chdb():
+    if not find_spec("chdb"):
+        absent("chdb")
+    with TemporaryDirectory() as scratch:
+
+        def load(name, table):
+            pyarrow.parquet.write_table(table, file := f"{scratch}/{name}.parquet")
+            statements = [
+                "CREATE DATABASE IF NOT EXISTS dws",
+                _clickhouse_table(name, table),
+                f"INSERT INTO dws.{name} FROM INFILE '{file}' FORMAT Parquet",
+            ]
+            script = "import chdb, sys; db = chdb.connect(sys.argv[1]); [*map(db.query, sys.argv[2:])]; db.close()"
+            subprocess.run([sys.executable, "-c", script, f"{scratch}/data", *statements], check=True)
+
+        yield Running(f"chdb://{scratch}/data", load, _SLOW_CLICKHOUSE)
+
+
+@contextmanager
+def spark():
+    """The server is part of the full pyspark, which `make test-spark` installs apart from the client."""
+    if not (home := os.environ.get("FUPAN_TEST_SPARK")) or not shutil.which("java"):
+        absent("Spark (make test-spark)")
+    from pyspark.sql.connect.session import SparkSession
+
+    port = free_port()
+    with TemporaryDirectory() as scratch:
+        settings = {
+            "connect.grpc.binding.address": "127.0.0.1",
+            "connect.grpc.binding.port": port,
+            "driver.host": "127.0.0.1",
+            "ui.enabled": "false",
+            "sql.shuffle.partitions": 1,
+            "sql.session.timeZone": "America/Lima",
+        }
+        command = [
+            *("env", f"SPARK_HOME={home}", "SPARK_LOCAL_IP=127.0.0.1", f"{home}/bin/spark-submit", "--master=local[2]"),
+            *(f"--conf=spark.{name}={value}" for name, value in settings.items()),
+            *("--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"),
+        ]
+        with _serving(command, Path(scratch), port, user=None):
+            admin = SparkSession(url := f"sc://127.0.0.1:{port}")
+            admin.sql("CREATE DATABASE dws")
+
+            def load(name, table):
+                pyarrow.parquet.write_table(table, file := f"{scratch}/{name}.parquet")
+                admin.sql(f"CREATE TABLE dws.{name} USING parquet LOCATION '{file}'")
+
+            yield Running(url, load, "SELECT timestamp_seconds(max(xxhash64(id) % 7)) AS at FROM range(1000000000000)")
+            admin.stop()
+
+
+def _columns(table, kinds, quote, suffix=""):
+    def kind(field):
+        if pa.types.is_timestamp(field.type):
+            return kinds["zoned" if field.type.tz else "local"]
+        usual = {"string": "text", "int64": "bigint", "int32": "int", "bool": "boolean", "date32[day]": "date"}
+        name = str(field.type).replace("large_", "").replace("decimal128", "decimal")
+        return (usual | kinds).get(name, name)
+
+    return ", ".join(f"{quote}{field.name}{quote} {kind(field)}{suffix}" for field in table.schema)
+
+
+@contextmanager
+def _scratch():
+    with TemporaryDirectory() as scratch:
+        if USER:
+            shutil.chown(scratch, USER)
+        yield Path(scratch)
+
+
+def _run(command, folder):
+    subprocess.run(command, user=USER, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def _serving(command, folder, port, user=USER):
+    def listening():
+        assert process.poll() is None, (folder / "log").read_text()
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, user=user, cwd=folder, stdout=log, stderr=log) as process,
+    ):
+        try:
+            eventually(listening, 180)
+            yield process
+        finally:
+            process.terminate()
