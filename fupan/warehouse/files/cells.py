@@ -51,7 +51,8 @@ def contains(value: str, pattern: str) -> str:
 
 
 def present(value: str) -> str:
-    return f"nullif({value}, '') NOT IN {literal(MISSING)}"
+    """DuckDB would make a join of NOT IN, and run it for the rows that a CASE has already decided."""
+    return f"(NOT list_contains({literal(['', *MISSING])}, {value}))"
 
 
 def tidied(value: str) -> str:

@@ -18,7 +18,11 @@ from fupan.warehouse.files.columns import Reading, read_columns
 
 PROPOSING_ROWS = 10_000
 MOST_PASSES = 4
+MOST_LABELS = 1000
+_WRITING = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 4000, WRITE_BLOOM_FILTER false"
 _IRREGULAR = "error('irregular')"
+_USUAL = {"DATE": "____-__-__", "TIMESTAMP": "____-__-__ __:__:__"}
+"""These, and a look-up of the labels that were seen already, spare most values a regular expression."""
 
 
 def convert_clean(
@@ -42,7 +46,7 @@ def convert_clean(
         if proposal.questions or any(reading.spelling and reading.spelling.label for reading in readings):
             return False
         try:
-            engine.execute(f"COPY ({_tested(cells, readings)}) TO {literal(str(target))} (FORMAT parquet)")
+            engine.execute(f"COPY ({_tested(cells, readings)}) TO {literal(str(target))} ({_WRITING})")
         except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
             if not (misfit := re.search(r"misfit (\d+): (.*)", str(error), re.DOTALL)):
                 return False
@@ -75,12 +79,19 @@ def _value(index: int, reading: Reading, gaps: str) -> str:
     cell = quoted(reading.column.name)
     misfit = f"error('misfit {index}: ' || {cell})"
     if spelling := reading.spelling:
-        fits = matches(cell, spelling.pattern)
-        return f"CASE WHEN {fits} THEN {cell}::{spelling.type} WHEN {present(cell)} THEN {misfit} END"
+        fits = [f"{cell} LIKE '{_USUAL[spelling.type]}'"] if spelling.type in _USUAL else []
+        casts = " ".join(f"WHEN {fit} THEN {cell}::{spelling.type}" for fit in [*fits, matches(cell, spelling.pattern)])
+        return f"CASE {casts} WHEN {present(cell)} THEN {misfit} END"
     if reading.column.is_empty():
         return f"CASE WHEN {cell} IS NOT NULL THEN {misfit}::integer END"
     if reading.column.example() is None:
         return f"CASE WHEN {present(cell)} THEN {misfit} ELSE {cell} END"
     total = f"{matches(tidied(cell), totals.LABEL)} OR ({contains(tidied(cell), totals.HINT)} AND ({gaps}))"
     careful = f"CASE WHEN {total} THEN {_IRREGULAR} ELSE {tidied(cell)} END"
-    return f"CASE WHEN {contains(cell, f'{UNTIDY}|{totals.HINT}')} THEN {careful} ELSE {cell} END"
+    is_odd = contains(cell, f"{UNTIDY}|{totals.HINT}")
+    seen = f"SELECT DISTINCT {cell} FROM cells WHERE NOT {is_odd} LIMIT {MOST_LABELS}"
+    labels = [label for (label,) in reading.column.engine.execute(seen).fetchall() if "\0" not in label]
+    is_seen = "false"
+    if 0 < len(labels) < MOST_LABELS:
+        is_seen = f"try_cast({cell} AS ENUM({', '.join(map(literal, labels))})) IS NOT NULL"
+    return f"CASE WHEN {is_seen} THEN {cell} WHEN {is_odd} THEN {careful} ELSE {cell} END"

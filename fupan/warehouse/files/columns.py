@@ -20,9 +20,15 @@ class Column:
         self.raw = self.text = f"{quoted(name)}::varchar"
         # A spelling is first tried on these in Python, which spares most of them a query.
         self._examples = self._values("true", 20)
-        if any(map(str.isdigit, "".join(self._examples))) and self.example(contains(self.raw, f"[{spellings.WIDE}]")):
-            self.text = f"translate({self.raw}, {literal(spellings.WIDE)}, {literal(spellings.NARROW)})"
-            self._examples = self._values("true", 20)
+        self._allow_wide()
+
+    def _allow_wide(self) -> bool:
+        """Full-width digits and signs are translated only in a column that turns out to have them."""
+        narrowed = [each.translate(str.maketrans(spellings.WIDE, spellings.NARROW)) for each in self._examples]
+        if narrowed == self._examples:
+            return False
+        self.text, self._examples = spellings.narrowed(self.raw), narrowed
+        return True
 
     def _values(self, condition: str, most: int) -> list[str]:
         query = f"SELECT {self.text} FROM {self.table} WHERE {present(self.raw)} AND ({condition}) LIMIT {most}"
@@ -40,6 +46,8 @@ class Column:
                 if (odd := self.example(f"{self.value(spelling)} IS NULL")) is None:
                     return spelling
                 self._examples.append(odd)
+                if self._allow_wide():
+                    return self.first_fit(family)
         return None
 
     def candidates(self) -> list[Spelling]:

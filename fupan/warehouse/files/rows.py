@@ -7,7 +7,7 @@ import duckdb
 
 from fupan.warehouse.files.account import Account
 from fupan.warehouse.files.cells import Cells, contains, literal, matches, present, quoted, tidied
-from fupan.warehouse.files.spellings import NARROW, NUMBER_LIKE, TIME_LIKE, WIDE
+from fupan.warehouse.files.spellings import NUMBER_LIKE, TIME_LIKE, narrowed
 
 ROW = '"\u2063row"'
 """The column with a row's place in the file, under a name that no header has."""
@@ -38,7 +38,7 @@ class Grid:
         if name in self.cells.typed:
             return f"({quoted(name)} IS NOT NULL)"
         pattern = f"{TIME_LIKE}|{NUMBER_LIKE}" if name in self.numbers else rf"{TIME_LIKE}|[\d.]{{5,}}"
-        return f"coalesce({matches(quoted(name), pattern)} OR {matches(narrow(name), pattern)}, false)"
+        return f"coalesce({matches(quoted(name), pattern)} OR {matches(narrowed(quoted(name)), pattern)}, false)"
 
     def holds_words(self, name: str) -> str:
         return f"coalesce({present(f'{quoted(name)}::varchar')} AND NOT {self.holds_value(name)}, false)"
@@ -50,10 +50,6 @@ class Grid:
         if count:
             self.engine.execute(f"DELETE FROM cells WHERE {condition}")
             self.account.note(f'Left out {count} {what} of {self.file}, such as "{first[:60]}".')
-
-
-def narrow(name: str) -> str:
-    return f"translate({quoted(name)}::varchar, {literal(WIDE)}, {literal(NARROW)})"
 
 
 def any_of(conditions: list[str]) -> str:

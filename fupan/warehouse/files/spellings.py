@@ -51,6 +51,10 @@ CURRENCY = r"(?:US|HK|NT|[ACRS])?\$|[¥￥€£₹₩]|CNY|RMB|USD|EUR|GBP|HKD|J
 SAME_MONEY = {"￥": "¥", "元": "¥", "CNY": "¥", "RMB": "¥", "US$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
 
 
+def narrowed(text: str) -> str:
+    return f"translate({text}, {literal(WIDE)}, {literal(NARROW)})"
+
+
 def _swap(text: str, pattern: str, replacement: str, options: str = "") -> str:
     return f"regexp_replace({text}, {literal(pattern)}, {literal(replacement)}, {literal(options)})"
 

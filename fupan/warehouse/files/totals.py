@@ -5,7 +5,8 @@ import duckdb
 from fupan.errors import InputError
 from fupan.settings.sources import Source
 from fupan.warehouse.files.cells import Cells, contains, literal, matches, quoted
-from fupan.warehouse.files.rows import ROW, Grid, any_of, narrow
+from fupan.warehouse.files.rows import ROW, Grid, any_of
+from fupan.warehouse.files.spellings import narrowed
 
 _JI = "[合总小共總][ \u3000]*[计計]"
 _CHINESE = f"{_JI}|汇总|总和|总数|求和"
@@ -140,7 +141,7 @@ def _amount(grid: Grid, name: str) -> str:
     """Read loosely: a spelling is settled only once the totals are gone."""
     if name in grid.cells.typed:
         return f"cells.{quoted(name)}::double"
-    text = narrow(name).replace(quoted(name), f"cells.{quoted(name)}", 1)
+    text = narrowed(f"cells.{quoted(name)}")
     comma = rf".*,(?:\d\d?|\d{{4,}})\D*|.*\.\d{{3}}[.,].*{'|.*,.*' if grid.cells.semicolons else ''}"
     is_comma = grid.engine.execute(f"SELECT 1 FROM cells WHERE {matches(text, comma)} LIMIT 1").fetchall()
     digits = f"replace(regexp_replace({text}, '[^0-9{',' if is_comma else '.'}]', '', 'g'), ',', '.')"

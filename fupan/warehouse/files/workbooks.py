@@ -23,7 +23,7 @@ MOST_CELLS = 10_000_000
 def workbook_cells(engine: duckdb.DuckDBPyConnection, path: Path, source: Source, account: Account) -> Cells:
     _require_small(path, _unpacked(path) <= MOST_BYTES)
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=_has_merges(path)) as book:
+        with CalamineWorkbook.from_path(path) as book:
             sheet = _sheet(book, path, source, account)
             rows = _rows(sheet, path)
     except CalamineError as error:
@@ -63,9 +63,9 @@ def _sheet(book: CalamineWorkbook, path: Path, source: Source, account: Account)
     if source.sheet:
         if source.sheet not in book.sheet_names:
             raise InputError(f'{path.name} has no sheet "{source.sheet}". {suggest(source.sheet, book.sheet_names)}')
-        return book.get_sheet_by_name(source.sheet)
+        return book.get_sheet_by_name(source.sheet, load_merged_cells=_has_merges(path))
     shown = [
-        book.get_sheet_by_name(each.name)
+        book.get_sheet_by_name(each.name, load_merged_cells=_has_merges(path))
         for each in book.sheets_metadata
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
