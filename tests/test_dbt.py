@@ -153,7 +153,8 @@ def save(folder, imported):
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("dbt")).write(**tables(0))
-    save(folder.path, import_manifest(manifest(folder.path), workspace=folder.path))
+    ran = folder.run("init", str(manifest(folder.path)))
+    assert ran.status == 0 and "running" in ran.out + ran.err
     return folder
 
 
@@ -275,7 +276,7 @@ def test_many_models_of_one_entity_leave_a_small_search(tmp_path):
     dictionary = Dictionary(workspace := Workspace.open(tmp_path))
     assert len(routes(workspace, Route("sales", "sales"))) < 20
     searched = dictionary.dimensions(sales := dictionary.measure("sales"))
-    assert len(searched) == 10 and "paid" in searched and not any(name.endswith("_id") for name in searched)
+    assert len(searched) == 8 and "paid" in searched and not any(name.endswith("_id") for name in searched)
     dictionary.require_dimension(sales, "d11_id")
 
 

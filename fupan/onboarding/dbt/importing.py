@@ -19,7 +19,8 @@ from fupan.semantic.paths import time_suffix
 from fupan.settings import Settings
 from fupan.workspace import Workspace
 
-MOST_SEARCHED = 10
+MOST_SEARCHED = 8
+"""The search for causes combines dimensions, so its time grows steeply with their number."""
 _ORDER = ("source", "description", "time", "grain", "key", "entities", "joins", "dimensions", "attributes", "searched")
 _IDENTIFIES = re.compile(r"(^|_)(id|uuid|key|email|phone|address|url)$")
 
@@ -120,10 +121,7 @@ def _needed(dictionary: Dictionary, metrics: dict[str, Made]) -> list[str]:
 
 def _written(table: dict[str, Any]) -> dict[str, Any]:
     """The table as a person would write it."""
-    lists = {
-        kind: [name if sql == name else {name: sql} for name, sql in table.get(kind, {}).items()]
-        for kind in ("dimensions", "attributes")
-    }
+    lists = {"dimensions": [name if sql == name else {name: sql} for name, sql in table.get("dimensions", {}).items()]}
     return _set({key: (table | lists).get(key) for key in _ORDER})
 
 
