@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from fupan.app.cli import run
 from fupan.onboarding.origins import sort_origins
+from fupan.onboarding.statements import read_statements
 from tests import engines, test_dbt
 
 CITIES = {"Lyon": "South", "Nice": "South", "Lille": "North", "Rouen": "North", "Metz": "East"}
@@ -160,6 +161,14 @@ def test_what_only_the_first_rows_suggest_is_not_declared(folder, monkeypatch):
     assert drafted(folder)["timezone"] == "Europe/Paris"
 
 
+def test_order_lines_take_the_time_of_their_order(folder):
+    orders = make_orders(200)[["order_id", "created_at"]]
+    lines = pd.DataFrame({"order_id": orders.order_id.repeat(2), "line_no": [1, 2] * 200, "quantity": 3})
+    folder.json("init", *save(folder, lines=lines, orders=orders))
+    assert drafted(folder)["tables"]["lines"]["key"] == ["order_id", "line_no"]
+    assert folder.rows("quantity", "--period", "2026-02") == [{"quantity": 6 * sum(orders.created_at.dt.month == 2)}]
+
+
 def test_monthly_files_are_one_table(folder):
     orders = make_orders(200)[["created_at", "amount"]]
     months = {f"orders_2026-0{month}": rows for month, rows in orders.groupby(orders.created_at.dt.month)}
@@ -186,21 +195,31 @@ QUERIES = [
 ]
 
 
-@pytest.mark.parametrize("log", ["saved.sql", "log.csv", "log.jsonl"])
-def test_queries_propose_what_people_use(folder, log):
-    file, orders = folder.path.parent / log, make_orders(200)
-    texts = {
-        "saved.sql": ";\n".join(QUERIES),
-        "log.csv": pd.DataFrame({"user": "a", "query_text": QUERIES}).to_csv(),
-        "log.jsonl": "\n".join(json.dumps({"sql": sql}) for sql in QUERIES),
-    }
-    file.write_text(texts[log])
+LOGS = {
+    "saved.sql": ";\n".join(QUERIES),
+    "log.csv": pd.DataFrame({"user": "a", "query_text": QUERIES}).to_csv(),
+    "log.jsonl": "\n".join(json.dumps({"sql": sql}) for sql in QUERIES),
+    "log.json": json.dumps({"cards": [{"native": {"query": sql}} for sql in QUERIES]}, indent=1),
+}
+
+
+@pytest.mark.parametrize("log", LOGS)
+def test_each_kind_of_log_gives_its_statements(tmp_path, log):
+    (file := tmp_path / log).write_text(LOGS[log])
+    (searches := tmp_path / "searches.csv").write_text("query,clicks\nred shoes,3\nselect comfort bed,1\n")
+    assert sort_origins([str(file), str(searches)]).logs == [file]
+    assert list(read_statements(file)) == QUERIES
+
+
+def test_queries_propose_what_people_use(folder):
+    file, orders = folder.path.parent / "saved.sql", make_orders(200)
+    file.write_text(LOGS["saved.sql"])
     outcome = folder.json("init", *save(folder, orders=orders, stores=STORES), str(file))
     assert outcome["metrics"][:2] == ["revenue", "void_rate"]
     paid = orders.status == "paid"
     expected = {"revenue": orders.amount[paid].sum(), "void_rate": 1 - paid.mean()}
     assert folder.rows("revenue", "void_rate") == [pytest.approx(expected)]
-    for told in ('"revenue" has conflicting', "(3 queries)", "skipped 1", "Left out, spread", "given: elsewhere"):
+    for told in ('"revenue" has conflicting', "(uses: 3)", "skipped 1", "Left out, spread", "given: elsewhere"):
         assert told in notes(outcome)
 
 

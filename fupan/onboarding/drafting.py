@@ -62,7 +62,7 @@ class Drafter:
     @property
     def tables(self) -> list[str]:
         """Tables of events first, so that their columns keep their names."""
-        joined = {link.target for link in self.links}
+        joined = {link.target for link in self.links if link.table in self.clocks}
         return sorted(self.profiles, key=lambda name: (name not in self.clocks, name in joined))
 
     def draft(self) -> None:
@@ -106,6 +106,16 @@ class Drafter:
     def reached(self, table: str) -> set[str]:
         return {table}.union(*(self.reached(link.target) for link in self.links if link.table == table))
 
+    def _parent(self, table: str) -> str | None:
+        """The lines of an order happen when the order does."""
+        links = [link for link in self.links if link.table == table and link.target in self.clocks]
+        if len(links) != 1 or links[0].matched < 1:
+            return None
+        clock, profile = self.clocks[links[0].target], self.profiles[table]
+        whole = not clock.untimed and all(profile.columns[name].filled == profile.rows for name in links[0].columns)
+        is_event = clock.time.columns == (clock.time.setting,) and not names.LATER_TIME(clock.time.setting)
+        return links[0].target if whole and is_event and not names.PERSON(names.singular(links[0].target)) else None
+
     def _draft_table(self, table: str) -> None:
         sketch, profile, place = self.sketch, self.profiles[table], ("tables", table)
         entry, clock = sketch.tables[table], self.clocks.get(table)
@@ -120,6 +130,9 @@ class Drafter:
                 sketch.top["connections"][connection].setdefault("partition", {})[table] = partition
             if clock.untimed:
                 sketch.warn((*place, "time"), "untimed", rows=clock.untimed, table=table)
+        elif not joined and (parent := self._parent(table)):
+            entry["time"] = f"{written(parent)}.{written(self.clocks[parent].time.setting)}"
+            sketch.note((*place, "time"), "borrowed", target=parent)
         else:
             sketch.note(place, "lookup", rows=profile.rows)
         if key := key or relations.find_key(self.warehouse, profile, clock.time.columns if clock else ()):
@@ -127,10 +140,11 @@ class Drafter:
             sketch.note((*place, "key"), "key")
 
         matched = key if joined and len(key) == 1 else ()
+        lookup = (joined or "time" not in entry) and not names.PERSON(names.singular(table))
         columns = [
             column
             for name, column in profile.columns.items()
-            if name not in matched and is_dimension(column, self.roles[table][name], lookup=joined or not clock)
+            if name not in matched and is_dimension(column, self.roles[table][name], lookup=lookup)
         ]
         best = sorted(columns, key=lambda each: (each.distinct == 1, self.roles[table][each.name] != "category"))
         kept = {column.name for column in best[:MOST_DIMENSIONS]}
@@ -158,7 +172,8 @@ class Drafter:
         links = [link for link in self.links if link.table == table]
         taken = {name.casefold() for name in self.profiles}
         for link in links:
-            name, join = link.target, _short(link.columns)
+            name = link.target
+            join: object = _short(link.columns)
             if sum(other.target == link.target for other in links) > 1:
                 name = names.unclaimed(taken, "_".join(names.words(link.columns[0])).removesuffix("_id"))
                 join = {"table": link.target, "columns": join}

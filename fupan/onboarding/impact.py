@@ -36,7 +36,7 @@ def find_impact(workspace: Workspace, word: str) -> Impact:
     with open_warehouse(workspace) as warehouse:
         graph = _Graph(warehouse)
     subjects = graph.meant(word)
-    reached, dependents = list(subjects), []
+    reached, dependents = list(subjects), list[Dependent]()
     for thing in reached:
         for user in graph.users[thing]:
             # A metric that has its column's name is both asked about and a dependent.

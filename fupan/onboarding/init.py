@@ -18,7 +18,7 @@ from fupan.onboarding.clock import first_period, rows_by_day
 from fupan.onboarding.dbt import import_manifest
 from fupan.onboarding.drafting import Drafter
 from fupan.onboarding.origins import CONNECTION, Origins, apply_settings, named_sources, sort_origins
-from fupan.onboarding.proposals import propose_joins, propose_metrics
+from fupan.onboarding.proposals import drop_unfit, propose_joins, propose_metrics
 from fupan.onboarding.scoring import conflicts, gaps
 from fupan.onboarding.sketch import Sketch, Trial
 from fupan.onboarding.statements import read_statements
@@ -121,17 +121,10 @@ def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketc
     _allow(sketch, [day for days in sketch.days.values() for day in days])
     if not sketch.days:
         sketch.warn(("tables",), "no_time")
-
-    def fault(metric: str) -> str | None:
-        try:
-            with open_warehouse(sketch.trial(root, scratch)) as warehouse:
-                soundness.require_metric(warehouse, metric)
-        except InputError as error:
-            return str(error).removeprefix(f"{FILE}: ")
-        return None
-
     if origins.logs:
-        propose_metrics(drafter, usage, fault)
+        proposed = propose_metrics(drafter, usage)
+        with open_warehouse(sketch.trial(root, scratch)) as warehouse:
+            drop_unfit(warehouse, sketch, proposed)
     return sketch
 
 

@@ -1,15 +1,19 @@
 """What people's queries use, as the metrics and joins of a draft."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fupan.errors import InputError
+from fupan.investigation.soundness import require_metric
 from fupan.onboarding import names
 from fupan.onboarding.drafting import Drafter
 from fupan.onboarding.sketch import Sketch
 from fupan.onboarding.usage import Usage, Use, spelled
+from fupan.warehouse.door import Warehouse
+from fupan.workspace import FILE
 
 MOST_METRICS = 50
 MOST_FILTERS = 8
@@ -43,8 +47,8 @@ def propose_joins(drafter: Drafter, usage: Usage) -> None:
             )
 
 
-def propose_metrics(drafter: Drafter, usage: Usage, fault: Callable[[str], str | None]) -> list[str]:
-    """The names of those that were added, the most used first. `fault` tries one of the sketch's metrics."""
+def propose_metrics(drafter: Drafter, usage: Usage) -> list[str]:
+    """The names of those that were added, the most used first."""
     sketch, place = drafter.sketch, ("metrics",)
     sketch.warn(place, "statements", read=usage.read, broken=usage.broken)
     if usage.foreign:
@@ -55,16 +59,18 @@ def propose_metrics(drafter: Drafter, usage: Usage, fault: Callable[[str], str |
     ranked = sorted(_by_name(drafter, usage).items(), key=lambda entry: -entry[1].total())
     if rest := ranked[MOST_METRICS:]:
         sketch.warn(place, "more", count=len(rest))
-    added = []
-    for name, definitions in ranked[:MOST_METRICS]:
-        name = _add(sketch, name, definitions)
-        if reason := fault(name):
-            del sketch.metrics[name]
-            sketch.warn(place, "left_out", name=name, reason=reason)
-        else:
-            added.append(name)
+    added = [_add(sketch, name, definitions) for name, definitions in ranked[:MOST_METRICS]]
     sketch.metrics = {name: sketch.metrics[name] for name in (*added, *sketch.metrics)}
     return added
+
+
+def drop_unfit(warehouse: Warehouse, sketch: Sketch, proposed: Iterable[str]) -> None:
+    for name in dict.fromkeys(proposed):
+        try:
+            require_metric(warehouse, name)
+        except InputError as error:
+            del sketch.metrics[name]
+            sketch.warn(("metrics",), "left_out", name=name, reason=str(error).removeprefix(f"{FILE}: metric {name}: "))
 
 
 def _add(sketch: Sketch, alias: str, definitions: Counter[Definition]) -> str:

@@ -43,7 +43,7 @@ def key_candidates(profile: Profile, time: Sequence[str] = ()) -> Iterator[tuple
     # A summary has one row for each time and combination of labels, and order lines one for each order and line.
     repeating = [each.name for each in labels if each.distinct > 1 and each.variety < 1]
     coded = [name for name in repeating if not time or role_of(profile.columns[name]) == "identifier"]
-    compound = [*islice(combinations(coded, 2), 1)]
+    compound: list[tuple[str, ...]] = [*islice(combinations(coded, 2), 1)]
     if time and len(repeating) <= MOST_TRIES and all(profile.columns[name].variety < 0.9 for name in time):
         compound.append((*time, *repeating))
     elif time and not repeating:

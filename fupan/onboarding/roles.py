@@ -11,6 +11,7 @@ Role = Literal[
 
 MOST_VALUES = 1000
 MOST_CODES = 500
+MOST_NAMES = 100
 FEW_VALUES = 30
 LONGEST_LABEL = 50
 _YES = {"yes": "no", "y": "n", "true": "false", "t": "f", "是": "否"}
@@ -56,7 +57,7 @@ def is_dimension(column: Column, role: Role, *, lookup: bool) -> bool:
             # An outcome would be named as the cause of its own rate.
             return not names.OUTCOME(name)
         case "category":
-            return column.distinct <= MOST_VALUES and (repeats or (lookup and column.distinct <= MOST_CODES))
+            return column.distinct <= MOST_VALUES and (repeats or (lookup and column.distinct <= MOST_NAMES))
         case "identifier":
             private = names.PERSONAL(name) or (names.PERSON(name) and not few)
             repeated = column.variety <= (0.5 if few or lookup else 0.1)

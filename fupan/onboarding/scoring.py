@@ -162,5 +162,5 @@ def _description(dictionary: Dictionary, name: str) -> str | None:
 
 
 def _synonyms(spoken: str, language: str) -> list[str]:
-    family = next((each for each in wording(language)["synonyms"] if spoken in each), [])
+    family: list[str] = next((each for each in wording(language)["synonyms"] if spoken in each), [])
     return [word for word in family if word != spoken]

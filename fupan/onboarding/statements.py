@@ -19,7 +19,7 @@ from fupan.errors import InputError
 MOST_BYTES = 50_000_000
 DIALECTS = ("duckdb", "mysql", "postgres", "spark", "clickhouse", "bigquery", "snowflake", "trino", "tsql", "oracle")
 _LOGS = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
-_QUERY = re.compile(r"(?is)\s*(?:--[^\n]*\n\s*|/\*.*?\*/\s*)*+\(?\s*(select|with)\s")
+_QUERY = re.compile(r"(?is)\s*(?:--[^\n]*\n\s*|/\*.*?\*/\s*)*+\(?\s*(select|with)\s.*\bfrom\b")
 _FIELD = re.compile(r"(?i)query|sql|statement|stmt|argument|语句")
 _PIECE = re.compile(
     r"""--[^\n]*|/\*.*?\*/|'(?:[^'\n]|'')*'|"[^"\n]*"|`[^`\n]*`|;|\n\s*\n(?=(?i:select|with)\s)|[()]""", re.S
@@ -57,7 +57,8 @@ def parse_statement(sql: str) -> exp.Expr | None:
     sql = re.sub(r"'?(\{\{.*?\}\}|\$\{\w+\})'?|(?<!['%\w])(%s|%\(\w+\)s)", " ? ", sql)
     # sqlglot warns of every statement that it only half understands.
     logging.getLogger("sqlglot").setLevel(logging.ERROR)
-    for dialect in DIALECTS[1:] if "`" in sql else DIALECTS:
+    # DuckDB's parser would take a quoted name in brackets for a list.
+    for dialect in ("tsql", *DIALECTS) if re.search(r"[ (.]\[[^\W\d][\w ]*\]", sql) else DIALECTS["`" in sql :]:
         with suppress(SqlglotError, RecursionError):
             tree = sqlglot.parse_one(sql, read=dialect)
             hollow = isinstance(tree, exp.Condition | exp.Alias) or (isinstance(tree, exp.Select) and not tree.selects)

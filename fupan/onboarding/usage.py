@@ -53,7 +53,7 @@ class Usage:
         known = {name.casefold(): name for name in self.profiles}
         tables: dict[str, str] = {}
         for source in sources:
-            if isinstance(source, exp.Table) and (name := source.name.casefold()) not in ctes:
+            if isinstance(source, exp.Table) and (name := source.name.casefold().rpartition(".")[2]) not in ctes:
                 if name in known:
                     tables[source.alias_or_name.casefold()] = known[name]
                 elif name:
@@ -85,8 +85,8 @@ class Usage:
             return
         for item in select.selects:
             value = item.unalias()
-            aggregates = any(map(is_aggregate, value.walk())) and not value.find(exp.Window)
-            if aggregates and (sql := self._resolved(value, tables)):
+            sql = None if value.is_star or value.find(exp.Window) else self._resolved(value, tables)
+            if sql and any(map(is_aggregate, sql.walk())):
                 self.uses[Use(item.alias, sql, frozenset(filters), frozenset(tables.values()))] += times
 
     def _resolved(self, tree: exp.Expr, tables: Mapping[str, str]) -> exp.Expr | None:
@@ -103,9 +103,9 @@ class Usage:
                 node.replace(exp.Literal.string(node.name))  # MySQL's text may be in double quotes.
             else:
                 return None
-        for node in reversed(list(tree.walk())[1:]):
-            node.comments = None
-            node.replace(_plainer(node))
+        for inner in reversed(list(tree.walk())[1:]):
+            inner.comments = None
+            inner.replace(_plainer(inner))
         return tree.unnest().copy()
 
 
@@ -137,6 +137,14 @@ def _plainer(node: exp.Expr) -> exp.Expr:
             return _conditional(node) or node
         case exp.CountIf():
             return _filtered(exp.Count(this=exp.Star()), node.this)
+        case exp.Anonymous() if node.name.lower() in ("uniq", "uniqexact"):
+            return exp.Count(this=exp.Distinct(expressions=node.expressions))
+        case exp.ApproxQuantile():
+            return exp.PercentileCont(this=node.this, expression=node.args["quantile"])
+        case exp.WithinGroup() if isinstance(node.this, exp.PercentileCont) and not node.expression.expressions[
+            0
+        ].args.get("desc"):
+            return exp.PercentileCont(this=node.expression.expressions[0].this, expression=node.this.this)
         case exp.ApproxDistinct():
             return exp.Count(this=exp.Distinct(expressions=[node.this]))
         case exp.Round() if not within:
