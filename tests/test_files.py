@@ -118,6 +118,11 @@ def test_a_real_last_row_stays(read, row):
     assert read(HEADER + BODY + ",".join(f'"{cell or ""}"' for cell in row)) == [*ROWS, row]
 
 
+@pytest.mark.parametrize("text", ["sku,name\nA1,a\n10,b\n11,c\n12,d\nB2,\n", "sku\nA1\n10\n11\n12\nB2\n"])
+def test_codes_among_numbers_are_no_remarks(read, text):
+    assert [row[0] for row in read(text)] == ["A1", "10", "11", "12", "B2"]
+
+
 def test_a_total_that_does_not_add_up_is_asked_about(read):
     text = HEADER + BODY + "2026-03-13,Total,1210\n"
     with pytest.raises(InputError, match=r"column city .* totals: drop"):
@@ -128,6 +133,14 @@ def test_a_total_that_does_not_add_up_is_asked_about(read):
 def test_a_row_with_too_many_fields_is_refused(read):
     with pytest.raises(InputError, match=r"row 5 of t\.csv has more fields"):
         read(HEADER + BODY + "2026-03-14,上海,1,200\n")
+
+
+@pytest.mark.parametrize("rows", [10, 10_000])
+@pytest.mark.parametrize("row", ['2026-03-14,"上海,1\n', '2026-03-14,上海,"1\n'])
+def test_a_quote_that_is_never_closed_is_refused(read, monkeypatch, rows, row):
+    monkeypatch.setattr(clean, "PROPOSING_ROWS", rows)
+    with pytest.raises(InputError, match="quote"):
+        read("day,city,note\n" + "2026-03-02,a,b\n" * 20 + row + BODY)
 
 
 def test_neither_of_two_different_columns_gets_their_name(tmp_path):

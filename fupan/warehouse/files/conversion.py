@@ -7,7 +7,6 @@ from pathlib import Path
 
 import duckdb
 
-from fupan.errors import InputError
 from fupan.settings.sources import Source
 from fupan.warehouse.files import rows, totals
 from fupan.warehouse.files.account import Account
@@ -107,17 +106,8 @@ class Conversion:
         return self._data(cells, path, cells.texts)
 
     def _data_of_csv(self, file: CsvFile) -> Cells:
-        cells = file.cells(file.in_utf8(self.target.with_name("copy.txt")), padded=True)
-        try:
-            return self._data(cells, file.path, cells.names)
-        except duckdb.InvalidInputException as error:
-            if not (line := re.search(r"CSV Error on Line: (\d+)", str(error))):
-                raise
-            cause = "has more fields than the header" if "Expected Number" in str(error) else "has a stray quote"
-            raise InputError(
-                f'row {line[1]} of {file.path.name} {cause}. Put a value that holds "{file.delimiter}" in double '
-                "quotes, and double a quote inside it. If the wrong row was taken for the header, set `header`."
-            ) from None
+        cells = file.padded_cells(self.engine, self.target.with_name("copy.txt"))
+        return self._data(cells, file.path, cells.names)
 
     def _data(self, cells: Cells, file: Path, untidy: list[str]) -> Cells:
         grid = rows.load(self.engine, cells, file.name, self.account, untidy)

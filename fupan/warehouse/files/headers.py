@@ -27,15 +27,17 @@ def header_row(rows: Rows, stated: int | None, file: str, account: Account) -> i
         shapes = list(map(value_places, rows))
         usual = usual_shape(rows)
 
-        def merit(index: int) -> tuple[int, bool]:
+        def merit(index: int) -> tuple[int, bool, bool]:
             labels = {cell for cell in filled[index] if not _is_value(cell)}
-            return len(labels), bool(index) and not filled[index - 1] and not shapes[index]
+            return len(labels), not any(shapes[index:data]), bool(index) and not filled[index - 1] and not shapes[index]
 
         widths = Counter(len(row) for row in filled if row)
         width = max(widths, key=lambda count: count * widths[count])
         wide = [index for index, row in enumerate(filled) if 2 * len(row) > width]
         data = next((index for index in wide if shapes[index] == usual), wide[-1])
         found = max([index for index in wide if index < data] or [data], key=merit)
+        if not merit(found)[0]:
+            raise InputError(f"{file} has no header. Add a row of column names, or set `header` to its number.")
     if titles := [row[0] for row in filled[:found] if row]:
         account.note(f'Left out {len(titles)} row(s) above the header of {file}, from "{titles[0]}".')
     return found

@@ -11,6 +11,7 @@ from fupan.warehouse.files.spellings import NUMBER_LIKE, TIME_LIKE, narrowed
 
 ROW = '"\u2063row"'
 """The column with a row's place in the file, under a name that no header has."""
+MOST_REMARKS = 1000
 REMARK = (
     r"(?i)[:：]|^[#*`=(（-]|^(notes?|source|generated|exported|printed|created|prepared|page|end of|confidential|"
     r"copyright|report|data as|rows?|records?|(row|record) count)\b|\d+ (rows?|records?)|©|"
@@ -42,6 +43,10 @@ class Grid:
 
     def holds_words(self, name: str) -> str:
         return f"coalesce({present(f'{quoted(name)}::varchar')} AND NOT {self.holds_value(name)}, false)"
+
+    def count(self, condition: str) -> int:
+        [(rows,)] = self.engine.execute(f"SELECT count(*) FROM cells WHERE {condition}").fetchall()
+        return int(rows)
 
     def leave_out(self, condition: str, what: str) -> None:
         shown = f"concat_ws(', ', {', '.join(map(quoted, self.cells.names))})"
@@ -114,24 +119,27 @@ def drop_headers(grid: Grid) -> None:
 def drop_remarks(grid: Grid) -> None:
     """A row with neither a number nor a time where those belong is still data if it has only labels."""
     valued = grid.numbers + grid.times
-    if not valued:
-        return
     first, *others = map(quoted, grid.cells.names)
     has_value = any_of(list(map(grid.holds_value, valued)))
-    is_whole = f"{has_value} AND NOT {any_of(list(map(grid.holds_words, grid.times or valued[:1])))}"
-    [(start, end)] = grid.engine.execute(f"SELECT min({ROW}), max({ROW}) FROM cells WHERE {is_whole}").fetchall()
+    words = any_of(list(map(grid.holds_words, valued)))
+    filled = " + ".join(f"({cell} IS NOT NULL)::int" for cell in (first, *others))
+    is_whole = f"{has_value} AND NOT {words}" if valued else f"{filled} > 1"
+    ends = " UNION ALL ".join(f"(FROM cells ORDER BY {ROW} {way} LIMIT {MOST_REMARKS})" for way in ("ASC", "DESC"))
+    [(start, end)] = grid.engine.execute(f"SELECT min({ROW}), max({ROW}) FROM ({ends}) WHERE {is_whole}").fetchall()
     if start is None:
         return
-    words = any_of(list(map(grid.holds_words, valued)))
-    labelled = any_of([f"coalesce({present(f'{quoted(name)}::varchar')}, false)" for name in grid.labels])
-    grid.leave_out(f"{ROW} < {start} AND NOT {has_value} AND ({words} OR NOT {labelled})", "row(s) of units or remarks")
-    filled = " + ".join(f"({cell} IS NOT NULL)::int" for cell in (first, *others))
+    labelled = any_of([f"coalesce({present(f'{quoted(name)}::varchar')}, false)" for name in grid.labels or valued])
+    units = f"{ROW} < {start} AND NOT {has_value} AND ({words} AND {len(valued) > 1} OR NOT {labelled})"
+    # Words further down show a column of codes, some of which are numbers.
+    mixed = f"{ROW} BETWEEN {start} AND {end} AND {words}"
+    if grid.count(f"{ROW} < {start}") in (1, 2) and (grid.times or not grid.count(mixed)):
+        grid.leave_out(units, "row(s) of units")
     lead = f"coalesce({', '.join(f'{cell}::varchar' for cell in (first, *others))})"
     remark = contains(lead, REMARK)
     # Where rows have a time, a phrase without one that no other row has is no label.
     is_new = f"{first} NOT IN (SELECT {first} FROM cells WHERE {ROW} <= {end} AND {first} IS NOT NULL)"
     phrase = f"strlen({first}::varchar) > {12 if grid.times else 40} AND {is_new}"
-    alone = f"{filled} = 1 AND ({words} OR {remark} OR {phrase})"
+    alone = f"{filled} = 1 AND ({words} AND {bool(grid.times)} OR {remark} OR {phrase})"
     beside = f"{remark} AND ({words} AND {filled} <= 2 OR NOT {has_value})"
     footer = f"{ROW} > {end} AND (NOT {has_value} AND {alone} OR {beside} AND NOT {matches(lead, TIME_LIKE)})"
     grid.leave_out(footer, "footer row(s)")

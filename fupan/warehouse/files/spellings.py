@@ -52,7 +52,8 @@ SAME_MONEY = {"￥": "¥", "元": "¥", "CNY": "¥", "RMB": "¥", "US$": "$", "U
 
 
 def narrowed(text: str) -> str:
-    return f"translate({text}, {literal(WIDE)}, {literal(NARROW)})"
+    translated = f"translate({text}, {literal(WIDE)}, {literal(NARROW)})"
+    return f"CASE WHEN strlen({text}) = len({text}) THEN {text} ELSE {translated} END"
 
 
 def _swap(text: str, pattern: str, replacement: str, options: str = "") -> str:
@@ -117,20 +118,22 @@ _ORDERS = (
 
 def _moment(pattern: str, text: str) -> str:
     groups = list(re.compile(pattern).groupindex)
-    year = "CASE WHEN len(p.y) = 4 THEN '' WHEN p.y < '69' THEN '20' ELSE '19' END || p.y"  # As strptime does.
-    month = f"coalesce(list_position({literal(list(_MONTHS))}, lower(p.m[:3]))::varchar, p.m)"
-    moment = f"{year} || '-' || {month} || '-' || {'p.d' if 'd' in groups else 1}"
+    year = (
+        "CASE WHEN len(_part.y) = 4 THEN '' WHEN _part.y < '69' THEN '20' ELSE '19' END || _part.y"  # As strptime does.
+    )
+    month = f"coalesce(list_position({literal(list(_MONTHS))}, lower(_part.m[:3]))::varchar, _part.m)"
+    moment = f"{year} || '-' || {month} || '-' || {'_part.d' if 'd' in groups else 1}"
     if "h" in groups:
-        half, hour = "lower(p.before || p.after)", "coalesce(try_cast(p.h AS int), 0)"
+        half, hour = "lower(_part.before || _part.after)", "coalesce(try_cast(_part.h AS int), 0)"
         moment += (
             f" || ' ' || CASE WHEN {half} = '' OR {hour} > 12 OR ({half} = '中午' AND {hour} > 10) THEN {hour} "
             f"WHEN {matches(half, _LATE)} THEN {hour} % 12 + 12 ELSE {hour} % 12 END || ':' "
-            "|| lpad(p.n, 2, '0') || ':' || coalesce(nullif(p.s, ''), '00')"
+            "|| lpad(_part.n, 2, '0') || ':' || coalesce(nullif(_part.s, ''), '00')"
         )
     if "z" in groups:
-        moment += " || upper(p.z)"
+        moment += " || upper(_part.z)"
     parts = f"regexp_extract({text}, {literal(f'{pattern}$')}, {literal(groups)})"
-    return f"list_transform([{parts}], lambda p: {moment})[1]"
+    return f"list_transform([{parts}], lambda _part: {moment})[1]"
 
 
 def _times(day: str, order: str | None) -> list[Spelling]:

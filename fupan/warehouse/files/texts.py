@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import StringIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
@@ -19,8 +20,9 @@ from fupan.warehouse.files.cells import Cells, literal, quoted
 from fupan.warehouse.files.headers import FIRST_ROWS, column_names, header_row, names_at, twins
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
-DELIMITERS = "\t;|,"
+DELIMITERS = "\t;|,，"
 _HEAD_BYTES = 1 << 22
+_LAST_LINE = "FupanReadsUpToHere"
 
 
 class TextFile:
@@ -99,6 +101,28 @@ class CsvFile(TextFile):
         )
         return Cells(reader, self.names, semicolons=self.delimiter == ";", twins=self.twins)
 
+    def padded_cells(self, engine: duckdb.DuckDBPyConnection, copy: Path) -> Cells:
+        """A quote that is never closed would swallow the rest unnoticed, so a last line must come through."""
+        with self.in_utf8(copy).open("a", encoding="utf-8", newline="\n") as text:
+            text.write(f"\n{_LAST_LINE}\n")
+        cells, cause = self.cells(copy, padded=True), "has a quote that is never closed"
+        place = self.path.name
+        try:
+            engine.execute(f"CREATE OR REPLACE TABLE parsed AS FROM {cells.sql}")
+            if engine.execute(f"DELETE FROM parsed WHERE {quoted(self.names[0])} = '{_LAST_LINE}'").fetchall() == [
+                (1,)
+            ]:
+                return replace(cells, sql="parsed")
+        except duckdb.InvalidInputException as error:
+            if not (line := re.search(r"CSV Error on Line: (\d+)", str(error))):
+                raise
+            place = f"row {line[1]} of {place}"
+            cause = "has more fields than the header" if "Expected Number" in str(error) else "has a stray quote"
+        raise InputError(
+            f'{place} {cause}. Put a value that holds "{self.delimiter}" in double quotes, and double a quote inside '
+            "it. If the wrong row was taken for the header, set `header`."
+        )
+
 
 def escaped(path: Path) -> str:
     """DuckDB takes every path for a glob."""
@@ -133,6 +157,10 @@ def json_cells(engine: duckdb.DuckDBPyConnection, file: TextFile, copy: Path) ->
             f"{file.path.name} is not JSON Lines{f', near record {place[1]}' if place else ''}. Write one JSON object "
             "on each line, with no comments, fences or trailing commas."
         ) from None
+    names = [name for name, *_ in found]
+    for stem in {re.sub(r"_\d+$", "", name) for name in names} - {*names}:
+        if stem.casefold() in map(str.casefold, names):  # DuckDB has numbered the second spelling.
+            raise InputError(f'{file.path.name} has the key "{stem}" in two letter cases. Keep to one.')
     # DuckDB's own guesses at dates are dropped: it takes 01/02/2026 as it pleases.
     kinds = {
         name: kind if re.fullmatch(r"BIGINT|DOUBLE|BOOLEAN|.*[])]", kind) else "VARCHAR" for name, kind, *_ in found

@@ -35,20 +35,23 @@ def drop_totals(grid: Grid, source: Source) -> None:
     if source.totals == "keep" or not (grid.numbers or grid.times):
         return
     _mark_suspects(grid)
-    if not grid.engine.execute("FROM suspects LIMIT 1").fetchall():
+    certain = f"rank = 1 OR (misplaced AND rank = 2) OR list_contains({literal(grid.times)}::varchar[], place)"
+    if not grid.engine.execute(f"FROM suspects WHERE NOT ({certain}) LIMIT 1").fetchall():
+        grid.leave_out(f"{ROW} IN (SELECT {ROW} FROM suspects)", "total row(s)")
         return
     _compare_with_sums(grid)
     # Rows with one label in one column are totals together or not at all, so that chance cannot pick one.
-    rule = """
-        rank = 1 OR (misplaced AND (rank = 2 OR gaps)) OR (rank IN (2, 3) AND always_adds_up)
+    rule = f"""
+        {certain} OR (misplaced AND gaps) OR (rank IN (2, 3) AND always_adds_up)
         OR (rank = 2 AND always_gaps AND (timeless OR adds_up OR largest))
         OR (rank = 3 AND gaps AND (timeless OR adds_up)) OR (rank IN (4, 5) AND gaps AND adds_up)
+        OR (rank = 4 AND timeless AND label NOT ILIKE 'total%')
     """
     doubt = "rank IN (2, 3) AND always_largest"
     always = ", ".join(f"bool_and({fact}) OVER label AS always_{fact}" for fact in ("adds_up", "largest", "gaps"))
     grid.engine.execute(f"""
         CREATE OR REPLACE TABLE verdicts AS
-        SELECT *, ({rule}) OR list_contains({literal(grid.times)}::varchar[], place) AS total FROM (
+        SELECT *, ({rule}) AS total FROM (
             SELECT *, {always}
             FROM compared WINDOW label AS (PARTITION BY place, label)
         )""")
