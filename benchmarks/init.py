@@ -1,4 +1,4 @@
-"""`fupan init` on a large CSV file, against DuckDB's own read of it into a table. Usage: python init.py [GIGABYTES]"""
+"""`fupan init` on a large CSV file, against DuckDB's own read of it. Usage: python init.py [GIGABYTES [ROUNDS]]"""
 
 import json
 import resource
@@ -11,7 +11,7 @@ import duckdb
 from timing import FUPAN, timed
 
 ROUNDS = 3
-ROW_BYTES = 100
+ROW_BYTES = 95
 ORDERS = """
 COPY (
   SELECT

@@ -19,7 +19,7 @@ from fupan.warehouse.files.kinds import KINDS
 CONNECTION = "dwh"
 PASSWORD = "DWH_PASSWORD"
 _URL = re.compile(r"[a-z][\w+]*://.*|\$\{\w+\}", re.DOTALL)
-_SECRET = re.compile(r"(?s)(^[^:]*://[^:/]*:(?!\d+/))(.+)(?=@)|((?i:password|pwd|token|secret)=)([^&;]+)")
+_SECRET = re.compile(r"(?s)(^[^:]*://[^:/]*:(?!\d+/[^@]*[;?]\w+=))(.+)(?=@)|((?i:password|pwd|token|secret)=)([^&;]+)")
 _DATA = re.compile(f"(?i)({'|'.join(map(re.escape, KINDS))})$")
 _SERIAL = re.compile(r"(?i)(part[-_]?(?=\d)|(?=\d{4}|\d+月))\d[\d_.年月日-]*")
 _ORIGIN = ("path", "sql", "connection", "table")

@@ -137,7 +137,7 @@ def _plainer(node: exp.Expr) -> exp.Expr:
             return _conditional(node) or node
         case exp.CountIf():
             return _filtered(exp.Count(this=exp.Star()), node.this)
-        case exp.Anonymous() if node.name.lower() in ("uniq", "uniqexact"):
+        case exp.Anonymous() | exp.AnonymousAggFunc() if node.name.lower() in ("uniq", "uniqexact"):
             return exp.Count(this=exp.Distinct(expressions=node.expressions))
         case exp.ApproxQuantile():
             return exp.PercentileCont(this=node.this, expression=node.args["quantile"])
