@@ -28,6 +28,7 @@ class SparseQuery:
     def __init__(self, dictionary: Dictionary, keys: Mapping[str, Term], grain: Grain | None, scope: Segment) -> None:
         self._dictionary, self._keys, self._grain, self._scope = dictionary, keys, grain, scope
         self._parts: dict[str, Part] = {}
+        self._windows: dict[str, exp.Expr] = {}
         self.spine: str | None = None
         self._times: dict[str, str] = {}
         """The keys and filters that are forms of time, each with its suffix. They apply to the spine too."""
@@ -40,14 +41,12 @@ class SparseQuery:
         parts = compile_parts(Selection(self._parts.values(), spans, keys, [self._filter]))
         values = [guard_divisions(value).as_(name, quoted=True) for name, (value, _) in built.items()]
         listed = exp.or_(*dict.fromkeys(test for _, tests in built.values() for test in tests))
-        tree = exp.select(*map(column, keys), *values).from_(parts.tree.subquery("parts"))
-        if keys and self.spine:
-            # A window cannot stand in WHERE.
-            marked = tree.select(exp.case().when(listed, "1").as_("_listed", quoted=True)).subquery("marked")
-            tree = exp.select(*map(column, [*keys, *built])).from_(marked).where(column("_listed").eq(1))
-        elif keys:
-            tree = tree.where(listed)
-        return replace(parts, tree=in_order(tree, len(keys)))
+        rows = parts.tree.subquery("parts")
+        if self._windows:
+            totals = (window.as_(name, quoted=True) for name, window in self._windows.items())
+            rows = exp.select(*map(column, [*keys, *self._parts]), *totals).from_(rows).subquery("times")
+        tree = exp.select(*map(column, keys), *values).from_(rows)
+        return replace(parts, tree=in_order(tree.where(listed) if keys else tree, len(keys)))
 
     def _metric(self, name: str, outer: exp.Expr | None) -> tuple[exp.Expr, list[exp.Expr]]:
         """The metric's value, and the tests of which one must hold for a group to be among its rows."""
@@ -94,8 +93,10 @@ class SparseQuery:
         if not (times := self._join_spine(name, blank.table, outer)):
             return value, [rows > 0]
 
-        def in_bucket(count: exp.Expr) -> exp.Expr:
-            return exp.Window(this=exp.Sum(this=count.copy()), partition_by=list(map(column, times)))
+        def in_bucket(count: exp.Column) -> exp.Expr:
+            total = f"{count.name}.time"
+            self._windows[total] = exp.Window(this=exp.Sum(this=count.copy()), partition_by=list(map(column, times)))
+            return column(total)
 
         assert self.spine
         beats = self._leaf(Part(name, self.spine, "count", place=("tables", self.spine)))
