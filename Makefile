@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MAPPED := app configs data flows tasks templates
 
-.PHONY: setup demo test test-workers check format docs lock bench
+.PHONY: setup demo test test-workers test-warehouses test-spark check format docs lock bench
 
 setup: .venv/.installed
 
@@ -19,10 +19,18 @@ demo: setup
 	$(BIN)/fupan demo
 
 test: setup
-	$(BIN)/pytest -q -n auto --dist loadgroup -m "not workers"
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not workers and not conformance"
 
 test-workers: setup
 	$(BIN)/pytest -q -m workers
+
+test-warehouses: setup
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m conformance -k "not spark and not (clickhouse and (same or grains or expressions or partition))"
+
+# Spark stays off the other tests' path: Great Expectations imports it wherever it is installed.
+test-spark: setup
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/spark --constraints requirements.lock 'pyspark[connect]==4.3.*'
+	PYTHONPATH=.venv/spark $(BIN)/pytest -q -m conformance -k spark
 
 check: setup
 	$(BIN)/ruff check .
@@ -39,8 +47,9 @@ docs: setup
 
 lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate \
-		--group dev --all-extras pyproject.toml -o requirements.lock
+		--group dev $(addprefix --extra ,postgresql mysql clickhouse chdb) pyproject.toml -o requirements.lock
 
 bench: setup
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/large.py
+	$(BIN)/python benchmarks/postgresql.py

@@ -70,7 +70,8 @@ AGGREGATES = [
 ]
 EXPRESSIONS = {
     "numbers": """
-        n / 2; n // 2; -n % 3; 7 // nullif(n, 0); x // 2; price / 3; price * n; x * price; round(x * 10) % 3; -(n + 1) * 2; n - -1
+        n / 2; n // 2; -n % 3; 7 // nullif(n, 0); x // 2; price / 3; price * n; x * price; round(x * 10) % 3
+        -(n + 1) * 2; n - -1
         x::int; (n / 2)::int; price::int; round(n / 2); round(x, 1); round(price, 1); floor(x); ceil(x); abs(n); sign(n)
         sqrt(abs(n)); ln(price + 1); log(price + 1); exp(n); n ** 2; greatest(n, x, 0); least(n, 1); coalesce(x, n, 0)
         nullif(n, 2); x::decimal(10, 2); small = 0.1; small > 0.3; try_cast(text as double); n::varchar; n in (1, -2)

@@ -6,13 +6,17 @@ import shutil
 import socket
 import subprocess
 import sys
+from base64 import b64encode
 from collections.abc import Callable
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
+from urllib.parse import parse_qsl, urlsplit
 
 import pyarrow as pa
 import pyarrow.csv
@@ -142,10 +146,47 @@ def chdb():
 
 
 @contextmanager
+def clickhouse():
+    """clickhouse-connect against chdb behind ClickHouse's HTTP interface, since no registry has a current server."""
+    with chdb() as folder:
+        import chdb as engine
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                options = dict(parse_qsl(urlsplit(self.path).query))
+                sql, _, form = self.rfile.read(int(self.headers["Content-Length"])).decode().partition("\n FORMAT ")
+                try:
+                    if self.headers["Authorization"] != f"Basic {b64encode(f'fupan:{PASSWORD}'.encode()).decode()}":
+                        raise RuntimeError("Code: 516. DB::Exception: fupan: Authentication failed.")
+                    with closing(engine.connect(folder.url.removeprefix("chdb://"))) as session:
+                        known = session.query("SELECT name FROM system.settings", "TSV").bytes().decode().split()
+                        if settings := [f"{name} = '{value}'" for name, value in options.items() if name in known]:
+                            session.query(f"SET {', '.join(settings)}")
+                        status, body = 200, session.query(sql, form or "TSV").bytes()
+                except (RuntimeError, engine.ChdbError) as error:
+                    status, body = 500, str(error).encode()
+                self.send_response(status)
+                if status != 200:
+                    self.send_header("X-ClickHouse-Exception-Code", body.split()[1].decode().rstrip("."))
+                self.send_header("Content-Length", str(len(body)))
+                self.end_headers()
+                self.wfile.write(body)
+
+            def log_message(self, *_):
+                pass
+
+        with HTTPServer(("127.0.0.1", 0), Handler) as server:
+            Thread(target=server.serve_forever, daemon=True).start()
+            yield replace(folder, url=f"clickhouse://fupan:{IN_URL}@127.0.0.1:{server.server_port}/dws")
+            server.shutdown()
+
+
+@contextmanager
 def spark():
-    """The server is part of the full pyspark, which `make test-spark` installs apart from the client."""
-    if not (home := os.environ.get("FUPAN_TEST_SPARK")) or not shutil.which("java"):
-        absent("Spark (make test-spark)")
+    """The server is part of the full pyspark, which `make test-spark` installs."""
+    if not (package := find_spec("pyspark")) or not shutil.which("java"):
+        absent("Spark")
+    home = Path(package.origin).parent
     from pyspark.sql.connect.session import SparkSession
 
     port = free_port()

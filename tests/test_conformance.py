@@ -16,7 +16,7 @@ from tests.servers import free_port
 
 pytestmark = pytest.mark.conformance
 
-ENGINES = ["postgresql", "mariadb", "chdb", "spark"]
+ENGINES = ["postgresql", "mariadb", "chdb", "clickhouse", "spark"]
 ORDERS = (
     marketplace.YAML.replace("orders.parquet", "SOURCE(orders)")
     + "monitors: {m: {metric: gmv, by: [city], grain: day}}\n"
@@ -31,7 +31,7 @@ def data(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=ENGINES)
+@pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in ENGINES])
 def server(request):
     with getattr(engines, request.param)() as running, pytest.MonkeyPatch.context() as patch:
         for name, table in tables().items():

@@ -115,7 +115,7 @@ def _setup(settings: Settings) -> str:
     for name, table in sorted(settings.tables.items(), key=lambda entry: entry[1].source.path is None):
         if table.source.connection:
             lines.append(
-                f"-- Queries of {name!r} are in the dialect of connection {table.source.connection!r}, and run there in UTC."
+                f"-- Queries of {name!r} are in the SQL of connection {table.source.connection!r}. Run them in UTC."
             )
             continue
         rows = table.source.sql or _reader(table.source.path or "")

@@ -39,6 +39,7 @@ GRAMMAR = Grammar(
         "matches": "match(:a, :b)",
         "intdiv": "intDiv(:a, :b)",
         "ln": "log(:a)",
+        "to_scale": "toString(round(:a, :b))",  # A cast to a decimal would cut 0.29 off to 0.28.
         "without_nan": "if(isNaN(:a), NULL, :a)",
         "quantile_cont": lambda value, level: exp.ParameterizedAgg(
             this="quantileExactInclusiveOrNull", expressions=[level], params=[value]
@@ -58,9 +59,18 @@ GRAMMAR = Grammar(
 _TIMED_OUT = (159, 160)
 _OF_THE_SERVER = (202, 209, 210, 241, 243, 279, 394, 516)
 _NUMBERS = {
-    "Int8": "TINYINT", "Int16": "SMALLINT", "Int32": "INTEGER", "Int64": "BIGINT",
-    "UInt8": "UTINYINT", "UInt16": "USMALLINT", "UInt32": "UINTEGER", "UInt64": "UBIGINT",
-    "Float64": "DOUBLE", "Bool": "BOOLEAN", "String": "VARCHAR", "Date32": "DATE",
+    "Int8": "TINYINT",
+    "Int16": "SMALLINT",
+    "Int32": "INTEGER",
+    "Int64": "BIGINT",
+    "UInt8": "UTINYINT",
+    "UInt16": "USMALLINT",
+    "UInt32": "UINTEGER",
+    "UInt64": "UBIGINT",
+    "Float64": "DOUBLE",
+    "Bool": "BOOLEAN",
+    "String": "VARCHAR",
+    "Date32": "DATE",
 }
 
 

@@ -27,6 +27,7 @@ COMMON: dict[str, Form] = {
     "nearest": "round(:a)",
     "without_nan": ":a",
     "in_order": ":a",
+    "to_scale": ":a",
     "week": "weekofyear(:a)",
     "isodow": "weekday(:a) + 1",
     "truncate": "date_trunc(:b, :a)",
@@ -57,6 +58,9 @@ class Grammar:
         return fill(_verbatim(form), *operands) if isinstance(form, str) else form(*operands)
 
     def cast(self, value: exp.Expr, family: str, digits: str = "") -> exp.Expr:
+        """A decimal has `digits`, such as `(10,2)`."""
+        if digits:
+            value = self.write("to_scale", value, exp.convert(int(digits.strip("()").split(",")[1])))
         kind = exp.var(self.types[family].format(digits))
         return exp.Anonymous(this="CAST", expressions=[exp.Alias(this=enclosed(value), alias=kind)])
 

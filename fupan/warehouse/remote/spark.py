@@ -46,7 +46,9 @@ SETTINGS = {
 }
 _KINDS = {
     **{name: name.upper() for name in ("boolean", "tinyint", "smallint", "int", "bigint", "double", "date")},
-    "string": "VARCHAR", "timestamp": "TIMESTAMPTZ", "timestamp_ntz": "TIMESTAMP",
+    "string": "VARCHAR",
+    "timestamp": "TIMESTAMPTZ",
+    "timestamp_ntz": "TIMESTAMP",
 }
 
 

@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from string import ascii_uppercase
 from typing import Any
 
 import duckdb
@@ -18,13 +19,11 @@ from sqlglot import exp
 
 from fupan.errors import InputError
 from fupan.semantic.expressions import DIALECT
-from fupan.warehouse.remote import times, values
+from fupan.warehouse.remote import times, values  # noqa: F401  Importing them registers their rules.
 from fupan.warehouse.remote.forms import Grammar, enclosed, fill
 from fupan.warehouse.remote.lowering import is_aggregate, lower
 from fupan.warehouse.remote.rules import MACROS, RULES, family, macro, name_of, operands
 from fupan.warehouse.remote.server import Relation
-
-__all__ = ["Translator", "times"]
 
 LONGEST_NAME = 63
 _AS_THEY_ARE = (
@@ -142,7 +141,7 @@ class Translator:
             self._sources, self._used = outer
 
     def _union(self, union: exp.Union) -> exp.Expr:
-        """PostgreSQL takes two nulls for text, which then does not match a third branch's number."""
+        """Each branch gets the same types: PostgreSQL takes nulls for text, and ClickHouse has unsigned counts."""
         if any(value for name, value in union.args.items() if name not in ("this", "expression", "distinct")):
             raise self.untranslatable(union)
         union, kinds = union.copy(), self._shadow.sql(union.sql(DIALECT)).types
@@ -150,7 +149,12 @@ class Translator:
             for value, kind in zip(branch.selects if isinstance(branch, exp.Select) else [], kinds, strict=False):
                 if isinstance(value.unalias(), exp.Null):
                     value.unalias().replace(exp.cast(exp.null(), str(kind), dialect=DIALECT))
-        return self._rebuilt(union)
+        union = self._rebuilt(union)
+        for branch in (union.left, union.right):
+            for value, kind in zip(branch.selects if isinstance(branch, exp.Select) else [], kinds, strict=False):
+                if isinstance(value, exp.Alias) and (own := family(str(kind))) in ("integer", "decimal"):
+                    value.set("this", self.grammar.cast(value.this, own, str(kind).lstrip(ascii_uppercase)))
+        return union
 
     def _ordered(self, node: exp.Ordered) -> exp.Expr:
         value = self.grammar.write("in_order", self(node.this)) if self.family(node.this) == "text" else self(node.this)

@@ -19,6 +19,14 @@ _READABLE = {
     "decimal": "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+) *$",
     **dict.fromkeys(TIMES, "^[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?)?$"),
 }
+_AS_BOOLEAN = "CASE WHEN lower(:a) IN ('true', 't', '1') THEN true WHEN lower(:a) IN ('false', 'f', '0') THEN false END"
+_WIDEST = {
+    "local": "timestamp",
+    "zoned": "timestamptz",
+    "float": "double",
+    "integer": "bigint",
+    "decimal": "decimal(38, 10)",
+}
 
 
 @rule("cast", "trycast")
@@ -36,16 +44,10 @@ def converted(to: "Translator", value: exp.Expr, target: str) -> exp.Expr:
     if source == target:
         return to(value)
     if source == "null":
-        return cast(exp.null(), own) if (own := target.replace("zoned", "local")) in to.grammar.types else exp.null()
+        own = target.replace("zoned", "local")
+        return cast(exp.null(), own, "(1,0)" * (own == "decimal")) if own in to.grammar.types else exp.null()
     if value.is_string:
-        return to(
-            exp.cast(
-                value,
-                {"local": "timestamp", "zoned": "timestamptz", "float": "double"}.get(
-                    target, _OTHERS.get(target, target)
-                ),
-            )
-        )
+        return to(exp.cast(value, _WIDEST.get(target, target)))
     match source, target:
         case _, "zoned":
             return to.expand("CAST(:a AS TIMESTAMP) AT TIME ZONE :b", value, to.zone)
@@ -54,20 +56,18 @@ def converted(to: "Translator", value: exp.Expr, target: str) -> exp.Expr:
         case "boolean", "text":
             return to.expand("CASE WHEN :a THEN 'true' WHEN NOT :a THEN 'false' END", value)
         case "text", "boolean":
-            sql = "CASE WHEN lower(:a) IN ('true', 't', '1') THEN true WHEN lower(:a) IN ('false', 'f', '0') THEN false END"
-            return to.expand(sql, value)
+            return to.expand(_AS_BOOLEAN, value)
         case _, "boolean":
             return enclosed(to.expand(":a <> 0", value))
         case "float", "integer":
             return cast(to.grammar.write("nearest", to(value)), target)
         case "decimal", "integer":
             return cast(to.expand("round(:a)", value), target)
+        case _, "decimal":
+            return cast(to.number(value), target, "(38,10)")
     if target not in to.grammar.types or source == "interval":
         raise to.untranslatable(value.parent or value)
     return cast(to.number(value), target)
-
-
-_OTHERS = {"integer": "bigint", "decimal": "decimal(38, 10)"}
 
 
 def alike(to: "Translator", values: list[exp.Expr]) -> list[exp.Expr]:
