@@ -100,7 +100,7 @@ def gaps(dictionary: Dictionary) -> Iterator[Suggestion]:
             yield Suggestion(("tables", name, "description"), message)
     taken = {word for name in dictionary.metrics for word in dictionary.words(name)}
     for name, metric in dictionary.metrics.items():
-        spoken = " ".join(names.words(name))
+        spoken = ("" if names.HAN.search(name) else " ").join(names.words(name))
         kind = _kind(dictionary, name)
         fresh = [word for word in dict.fromkeys([*_synonyms(spoken, language), spoken]) if word not in taken]
         taken.update(fresh)
