@@ -120,8 +120,9 @@ class Binding:
         def value(day: date) -> exp.Expr:
             return exp.convert(int(day.strftime(written)) if whole else day.strftime(written))
 
-        bounds = [first and partition >= value(first - DAY), last and partition < value(last + 2 * DAY)]
-        return exp.and_(*filter(None, bounds)) if first or last else exp.true()
+        bounds: list[exp.Expr] = [partition >= value(first - DAY)] if first else []
+        bounds += [partition < value(last + 2 * DAY)] if last else []
+        return exp.and_(*bounds) if bounds else exp.true()
 
     def operand(self, part: Part, tree: exp.Expr) -> exp.Expr:
         """A part's argument or condition. As in pandas, NaN is a missing value, and so is a division by zero."""

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from sqlglot import exp
@@ -14,7 +14,7 @@ from fupan.semantic.expressions import DIALECT, column
 from fupan.settings.sources import Source
 from fupan.warehouse.remote.lowering import is_aggregate
 from fupan.warehouse.remote.server import Relation, Server, connect
-from fupan.warehouse.remote.translation import Translator
+from fupan.warehouse.remote.translation import Node, Translator
 
 if TYPE_CHECKING:
     from fupan.warehouse.engine import Engine
@@ -153,7 +153,8 @@ class Connections:
                     "a WITH that recurses or renames columns is not translated for a warehouse. Write it in the "
                     "warehouse's own SQL: `source: {connection: NAME, sql: ...}`."
                 )
-            owner, defined = clause.parent, {}
+            owner = clause.parent
+            defined: dict[str, exp.Query] = {}
             assert owner
             for cte in clause.pop().expressions:
                 defined[cte.alias.casefold()] = _substituted(cte.this, defined)
@@ -162,7 +163,7 @@ class Connections:
         return _substituted(query, {name: self._spelled_out(self._derived[name]) for name in used})
 
 
-def _substituted(query: Any, defined: Mapping[str, exp.Query]) -> Any:
+def _substituted(query: Node, defined: Mapping[str, exp.Query]) -> Node:
     for table in list(query.find_all(exp.Table)):
         if not table.db and (definition := defined.get(table.name.casefold())):
             table.replace(definition.subquery(exp.to_identifier(table.alias_or_name, quoted=True)))

@@ -3,6 +3,7 @@
 import logging
 import re
 from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -167,19 +168,17 @@ class ClickHouse(Server):
 
 
 class Chdb(ClickHouse):
-    def errors(self) -> tuple[type[Exception], ...]:
-        import chdb
+    _client: Any
 
-        return (RuntimeError, chdb.ChdbError)
+    def errors(self) -> tuple[type[Exception], ...]:
+        return (RuntimeError, import_module("chdb").ChdbError)
 
     def open(self) -> None:
-        import chdb
-
         # As in file:///data, a third slash starts from the root.
         written = self._url.partition("://")[2]
         if not (folder := self.workspace.root / Path(written).expanduser()).is_dir() or not written:
             raise ServiceError(f"connection {self.name} (chdb): {folder} is not a database's folder. Correct the url.")
-        self._client = chdb.connect(str(folder.resolve()))
+        self._client = import_module("chdb").connect(str(folder.resolve()))
         for name, value in self.settings.items():
             self._client.query(f"SET {name} = {exp.convert(value).sql()}")
 

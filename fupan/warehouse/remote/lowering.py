@@ -89,6 +89,7 @@ def _ranked(select: exp.Select) -> exp.Select:
     select.set(
         "expressions", [value.as_(value.name) if isinstance(value, exp.Column) else value for value in select.selects]
     )
-    select = select.transform(outer)
+    picking = select.transform(outer)
+    assert isinstance(picking, exp.Select)
     rows.set("expressions", [value.as_(name) for value, name in inner.items()])
-    return select.from_(rows.subquery("ranked"))
+    return picking.from_(rows.subquery("ranked"))

@@ -22,7 +22,7 @@ from fupan.warehouse.remote.forms import Grammar
 from fupan.workspace import Workspace
 
 CONNECT_SECONDS = 10
-BATCH = 50_000
+BATCH = 2000
 SCHEMES = {
     "postgresql": ("postgresql", "PostgreSQL", "postgresql"),
     "postgres": ("postgresql", "PostgreSQL", "postgresql"),

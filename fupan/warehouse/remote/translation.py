@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -24,6 +24,8 @@ from fupan.warehouse.remote.forms import Grammar, enclosed, fill
 from fupan.warehouse.remote.lowering import is_aggregate, lower
 from fupan.warehouse.remote.rules import MACROS, RULES, family, macro, name_of, operands
 from fupan.warehouse.remote.server import Relation
+
+Node = TypeVar("Node", bound=exp.Expr)
 
 LONGEST_NAME = 63
 _AS_THEY_ARE = (
@@ -131,9 +133,9 @@ class Translator:
             varying = [each for each in order.expressions if select.is_star or not _is_constant(each.this)]
             select.set("order", exp.Order(expressions=varying) if varying else None)
         outer = self._sources, self._used
-        sources = [select.args.get("from_"), *(select.args.get("joins") or [])]
+        sources = [select.args.get("from_"), *(joins := select.args.get("joins") or [])]
         self._sources = " ".join(source.sql(DIALECT) for source in sources if source)
-        starred = any(value.is_star for value in select.selects) or any(j.args.get("using") for j in sources[1:])
+        starred = any(value.is_star for value in select.selects) or any(j.args.get("using") for j in joins)
         self._used = None if starred else {column.name.casefold() for column in select.find_all(exp.Column)}
         try:
             return self._rebuilt(select)
@@ -217,7 +219,7 @@ class Translator:
                 return enclosed(exp.convert(value))
         raise self.untranslatable(exp.convert(str(value)))
 
-    def _rebuilt(self, node: Any) -> Any:
+    def _rebuilt(self, node: Node) -> Node:
         def translated(value: Any) -> Any:
             if isinstance(value, list):
                 return list(map(translated, value))
