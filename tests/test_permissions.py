@@ -28,6 +28,8 @@ tables:
     joins: {cities: city}
     dimensions: [city, phone]
     hierarchy: [city, phone]
+    attributes: [{area: "left(phone, 4)"}]
+    searched: [city, phone, region]
   cities: {source: cities.csv, key: city, dimensions: [region]}
   payroll: {source: orders.parquet, time: at}
   contacts:
@@ -92,7 +94,7 @@ def world(new_folder):
 @pytest.mark.parametrize("role", ROLES)
 def test_queries(world, role):
     folder, _, frame, *_ = world
-    asked = [("orders", "city"), ("orders", "phone"), ("calls", "tag"), ("calls", "city")]
+    asked = [("orders", "city"), ("orders", "phone"), ("orders", "area"), ("calls", "tag"), ("calls", "city")]
     ran = [folder.run("query", metric, "--by", by, "--role", role) for metric, by in asked]
     wrong = folder.run("query", "orders", "--where", "city=Sanyb,Harbim", "--role", role)
     assert marks(*ran, wrong) == MAY_SEE[role]

@@ -38,7 +38,7 @@ def restricted(workspace: Workspace) -> Workspace:
         if not unlimited:
             break
         tables = {name: table for name, table in tables.items() if name not in unlimited}
-    tables = {name: _with_known_dimensions(dictionary, name) for name in tables}
+    tables = {name: _with_known_dimensions(dictionary, name, settings.tables[name].searched) for name in tables}
 
     whole = Dictionary(workspace)
     kept = {name for name in settings.metrics if _is_computable(whole, dictionary, role, name)}
@@ -63,7 +63,7 @@ def is_limited(dictionary: Dictionary, role: Role, table: str) -> bool:
 def _require_role(workspace: Workspace, name: str) -> None:
     """A misspelt entry under `hide` would hide nothing."""
     role, tables = workspace.settings.roles[name], workspace.settings.tables
-    dimensions = [dimension for table in tables.values() for dimension in table.dimensions]
+    dimensions = [dimension for table in tables.values() for dimension in (*table.dimensions, *table.attributes)]
     folded = {table.casefold() for table in tables}
     wrong = [("rows", each, dimensions) for each in role.rows if each not in dimensions]
     wrong += [("shared", each, list(tables)) for each in role.shared if each not in tables]
@@ -99,6 +99,7 @@ def _without(table: Table, columns: set[str]) -> Table:
         return table
     update = {
         "dimensions": {key: sql for key, sql in table.dimensions.items() if not _mentions([sql or key], columns)},
+        "attributes": {key: sql for key, sql in table.attributes.items() if not _mentions([sql or key], columns)},
         "joins": {key: join for key, join in table.joins.items() if not _mentions(join.columns, columns)},
         "key": [] if _mentions(table.key, columns) else table.key,
         "ranges": {key: ends for key, ends in table.ranges.items() if not _mentions([key], columns)},
@@ -112,15 +113,18 @@ def _joined_within(table: Table, tables: dict[str, Table]) -> Table:
     lost = {name.casefold() for name in table.joins.keys() - joins.keys()}
     update = {
         "joins": joins,
+        "searched": [],  # It may name what is lost, and is put back at the end.
+        "attributes": {key: sql for key, sql in table.attributes.items() if not _mentions([sql], lost)},
         "dimensions": {key: sql for key, sql in table.dimensions.items() if not _mentions([sql], lost)},
         "coordinates": {key: pair for key, pair in table.coordinates.items() if not _mentions(pair, lost)},
     }
     return table.model_copy(update=update)
 
 
-def _with_known_dimensions(dictionary: Dictionary, name: str) -> Table:
+def _with_known_dimensions(dictionary: Dictionary, name: str, searched: list[str]) -> Table:
     table, known = dictionary.tables[name], {each for other in dictionary.tables.values() for each in other.dimensions}
     update = {
+        "searched": [each for each in searched if dictionary.reachable(name).get(each)],
         "hierarchy": [each for each in table.hierarchy if each in dictionary.reachable(name)],
         "coordinates": {key: pair for key, pair in table.coordinates.items() if key in known},
     }
@@ -135,7 +139,7 @@ def _is_computable(whole: Dictionary, seen: Dictionary, role: Role, name: str) -
     for part in parts:
         if part.table not in seen.tables or not is_limited(seen, role, part.table):
             return False
-        lost = {each.casefold() for each in whole.reachable(part.table).keys() - seen.reachable(part.table).keys()}
+        lost = {each.casefold() for each in whole.reachable(part.table) if not seen.reachable(part.table).get(each)}
         for column in (each for tree in (part.argument, part.condition) if tree for each in tree.find_all(exp.Column)):
             join = whole.tables[part.table].joins.get(column.table)
             owner = (join and join.table) or column.table or part.table

@@ -1,0 +1,40 @@
+"""Where a table's rows are, and how its files are read."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from fupan.errors import InputError
+from fupan.settings.fields import Block, Names
+
+
+class Source(Block):
+    path: str | None = Field(None, description="A file or a glob. `source: PATH` is short for this.")
+    sql: str | None = Field(None, description="A SELECT over files or other tables, in place of `path`.")
+    connection: str | None = Field(None, description="One of `connections`, for a `table` or `sql` in a warehouse.")
+    table: str | None = Field(None, description="The table there, such as `dws.orders`.")
+    encoding: str | None = Field(None, description="A text file's encoding, such as `gbk`. By default, detected.")
+    delimiter: str | None = Field(None, min_length=1, max_length=1, description="What separates a CSV file's fields.")
+    sheet: str | None = Field(None, description="The sheet to read, where a workbook has several tables.")
+    header: int | None = Field(None, ge=1, le=200, description="The number of the row with the column names.")
+    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark. Settles `1.234`.")
+    dates: Literal["day-first", "month-first", "year-first"] | None = Field(None, description="Settles `01/02/2026`.")
+    totals: Literal["keep", "drop"] | None = Field(
+        None, description="Settles rows labelled as totals that do not add up. `keep` leaves out no total at all."
+    )
+    text: Names = Field([], description="Columns that stay text, whatever they look like.")
+
+
+def _source(value: Any) -> Any:
+    return {"path": value} if isinstance(value, str) else value
+
+
+def _one_origin(source: Source) -> Source:
+    if [source.path, source.sql, source.table].count(None) != 2:
+        raise InputError("a source needs one of path, sql and table, and no more.")
+    if (source.table and not source.connection) or (source.path and source.connection):
+        raise InputError("`table` needs a `connection`, and a file takes none.")
+    return source
+
+
+AnySource = Annotated[Source, BeforeValidator(_source), AfterValidator(_one_origin)]
