@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from fupan.errors import InputError
 from fupan.settings.sources import Source
-from fupan.warehouse.csv_files import as_parquet
 from fupan.warehouse.files import clean, workbooks
 from fupan.warehouse.files.account import Account
+from fupan.warehouse.files.cache import as_parquet
 from fupan.warehouse.files.cells import Cells
 from fupan.warehouse.files.columns import read_columns
 from fupan.warehouse.files.conversion import Conversion

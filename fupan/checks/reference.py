@@ -18,8 +18,8 @@ from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import column
 from fupan.settings.dictionary import Reference
 from fupan.settings.fields import Value
-from fupan.warehouse.csv_files import MISSING
 from fupan.warehouse.door import Result, Warehouse
+from fupan.warehouse.files.cells import MISSING
 
 TIMEOUT_SECONDS = 20
 MOST_BYTES = 20_000_000

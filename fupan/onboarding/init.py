@@ -63,7 +63,7 @@ def init_workspace(sources: Sequence[str], folder: Path, wishes: Wishes) -> Outc
         sketch = _import(origins, root, scratch, wishes) if origins.manifest else _draft(origins, root, scratch, wishes)
         text = sketch.text().encode()
         written = Workspace.of(root, text)
-        with open_warehouse(Trial(root, written.settings, written.lines, scratch)) as warehouse:
+        with open_warehouse(Trial(root, written.settings, written.lines, scratch=scratch)) as warehouse:
             suggestions = [*conflicts(warehouse.dictionary), *gaps(warehouse.dictionary)]
             found = review(warehouse, suggestions, () if origins.manifest else sketch.tables)
             # A dbt project may be imported before its warehouse can be reached.

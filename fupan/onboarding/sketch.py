@@ -55,7 +55,7 @@ class Sketch:
 
     def trial(self, root: Path, scratch: Path) -> Trial:
         document = {**self.top, "tables": self.tables, "metrics": self.metrics}
-        return Trial(root, Settings.model_validate(deepcopy(document)), {}, scratch)
+        return Trial(root, Settings.model_validate(deepcopy(document)), {}, scratch=scratch)
 
     def text(self) -> str:
         return "\n".join(self._lines()) + "\n"

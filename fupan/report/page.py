@@ -118,6 +118,8 @@ def _setup(settings: Settings) -> str:
                 f"-- Queries of {name!r} are in the SQL of connection {table.source.connection!r}. Run them in UTC."
             )
             continue
+        if table.source.path and not table.source.path.lower().endswith(PARQUET):
+            lines.append("-- If DuckDB reads this file otherwise, use the tidied copy in .fupan/files.")
         rows = table.source.sql or _reader(table.source.path or "")
         lines.append(f"CREATE VIEW {exp.to_identifier(name, quoted=True).sql()} AS {rows.strip().rstrip(';')};")
     return "\n".join(lines)

@@ -18,7 +18,7 @@ from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import DIALECT, parse_query
 from fupan.settings.sources import Source
 from fupan.warehouse import sources
-from fupan.warehouse.csv_files import as_parquet
+from fupan.warehouse.files.cache import as_parquet
 from fupan.workspace import Place
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from fupan.semantic.compiler import Selection, compile_parts
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import DIALECT
 from fupan.semantic.terms import during, in_partitions
-from fupan.warehouse.csv_files import ISO_TIME
+from fupan.warehouse.files.spellings import ISO_TIME
 from fupan.warehouse.partitions import recent
 
 if TYPE_CHECKING:

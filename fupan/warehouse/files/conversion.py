@@ -18,6 +18,8 @@ from fupan.warehouse.files.spellings import VALUE_LIKE
 from fupan.warehouse.files.texts import CsvFile, TextFile, declared_cells, json_cells
 from fupan.warehouse.files.workbooks import workbook_cells
 
+SHEET_ROWS = 1_048_576
+
 
 @dataclass(frozen=True)
 class Conversion:
@@ -73,9 +75,11 @@ class Conversion:
         changes = ", ".join(f"{tidied(quoted(name))} AS {quoted(name)}" for name in untidy)
         tidy = replace(cells, sql=f"(SELECT * REPLACE ({changes}) FROM {cells.sql})" if untidy else cells.sql)
         trial = Account()
-        readings = read_columns(self.engine, tidy, self.source, trial)
+        # No spreadsheet made such a file, and one that grows every hour must not be scanned whole every hour.
+        trusted = not untidy and self.engine.sql(f"SELECT count(*) FROM {reader}").fetchall()[0][0] > SHEET_ROWS
+        readings = [] if trusted else read_columns(self.engine, tidy, self.source, trial)
         is_plain = not trial.notes and not trial.strays and cells.names == list(kinds)
-        if is_plain and (self.source.totals == "keep" or not totals.has_labels(self.engine, cells)):
+        if is_plain and (trusted or self.source.totals == "keep" or not totals.has_labels(self.engine, cells)):
             self.account.in_place, self.account.questions = True, trial.questions
             self.account.latent = {
                 each.column.name: each.spelling.value(tidied(quoted(each.column.name)))

@@ -10,12 +10,8 @@ import duckdb
 
 from fupan.settings.sources import Source
 from fupan.warehouse.files.account import Account
-from fupan.warehouse.files.cells import MISSING
 from fupan.warehouse.files.conversion import Conversion
 from fupan.warehouse.files.kinds import kind_of
-from fupan.warehouse.files.spellings import ISO_TIME
-
-__all__ = ["ISO_TIME", "MISSING", "as_parquet"]
 
 RULES_VERSION = 1
 """Part of the cache key: raise it when the same file would be read differently."""
