@@ -25,7 +25,7 @@ test-workers: setup
 	$(BIN)/pytest -q -m workers
 
 test-warehouses: setup
-	$(BIN)/pytest -q -n 2 --dist loadgroup -m conformance -k "not spark and not (clickhouse and (same or grains or expressions or partition))"
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m conformance -k "not spark and not (clickhouse and (same or grains or expressions or partition or reference))"
 
 # Spark stays off the other tests' path: Great Expectations imports it wherever it is installed.
 test-spark: setup

@@ -151,4 +151,6 @@ def orders():
 
 def tables():
     kinds = pa.table({"kind": ["k", "K", "k "], "family": ["lower", "it's \\", None], "weight": [0.5, 2.0, None]})
-    return {"events": events(), "kinds": kinds, "orders": orders()}
+    daily = (placed := orders()).to_pandas()["at"].dt.date.value_counts()
+    platform = pa.table({"day": list(daily.index), "orders": daily.to_numpy()})
+    return {"events": events(), "kinds": kinds, "orders": placed, "platform": platform}

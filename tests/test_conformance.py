@@ -203,7 +203,7 @@ def test_tables_are_listed_and_a_misspelt_one_is_named(pair):
     folder = pair(DICTIONARY.replace("SOURCE(kinds)", "SOURCE(kindz)")).warehouse
     assert 'Did you mean "dws.kinds"?' in folder.json("query", "rows", "--by", "family", status=2)["error"]
     with open_warehouse(Workspace.open(folder.path)) as warehouse:
-        assert warehouse.tables_in("dwh") == ["dws.events", "dws.kinds", "dws.orders"]
+        assert warehouse.tables_in("dwh") == ["dws.events", "dws.kinds", "dws.orders", "dws.platform"]
 
 
 def test_rows_are_bounded_in_the_warehouse(pair):
@@ -237,3 +237,17 @@ def test_a_failed_connection_is_a_failed_service(pair, server, monkeypatch):
         monkeypatch.setenv("DWH_URL", url)
         ran = folder.run("query", "rows")
         assert ran.status == 3 and "connection dwh" in ran.err and not re.search("ses[a%@]", ran.out + ran.err)
+
+
+@pytest.mark.parametrize("in_files", [["platform"], ["orders"]], ids=["a file", "a table"])
+def test_a_reference_may_be_elsewhere(pair, in_files):
+    yaml = ORDERS.replace("better: higher}", "reference: {source: SOURCE(platform), time: day, value: orders}}")
+    report = pair(yaml, in_files=in_files).warehouse.retro("orders", "--period", marketplace.WEEK)
+    found = report.findings["checks"]["reconciliations"]["orders"]
+    assert len(found["days"]) == 35 and not found["not_checked"] and all(day["matches"] for day in found["days"])
+
+
+def test_a_join_that_would_move_events_is_refused(pair):
+    yaml = DICTIONARY.replace("key: kind,", "key: kind, time: now(),")
+    error = pair(yaml, in_files=["events"]).warehouse.json("query", "rows", "--by", "family", status=1)["error"]
+    assert "would copy the rows of kinds" in error
