@@ -57,7 +57,8 @@ class Spark(Server):
     _interrupted = False
 
     def errors(self) -> tuple[type[Exception], ...]:
-        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")  # Rows come as Arrow.
+        # It warns of pandas 3, which Arrow results do not touch, and of what it is about to raise.
+        warnings.filterwarnings("ignore", module="pyspark")
         import grpc
         from pyspark.errors import PySparkException
 
