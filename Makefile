@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MAPPED := app configs data flows tasks templates
 
-.PHONY: setup demo test test-workers test-warehouses test-spark check format docs lock bench
+.PHONY: setup demo test test-servers test-warehouses test-spark check format docs lock bench
 
 setup: .venv/.installed
 
@@ -19,10 +19,10 @@ demo: setup
 	$(BIN)/fupan demo
 
 test: setup
-	$(BIN)/pytest -q -n auto --dist loadgroup -m "not workers and not conformance"
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not servers and not conformance"
 
-test-workers: setup
-	$(BIN)/pytest -q -m workers
+test-servers: setup
+	$(BIN)/pytest -q -m servers
 
 test-warehouses: setup
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m conformance -k "not spark and not (clickhouse and (same or grains or expressions or partition or reference))"
@@ -52,4 +52,6 @@ lock: setup
 bench: setup
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/large.py
+	$(BIN)/python benchmarks/inspection.py
+	$(BIN)/python benchmarks/init.py
 	$(BIN)/python benchmarks/postgresql.py

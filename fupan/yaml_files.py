@@ -35,6 +35,9 @@ def read_yaml(file: str, text: bytes, block: type[B]) -> tuple[B, dict[Place, in
 
 def _parse(file: str, text: bytes) -> CommentedMap:
     try:
+        # The parser takes many seconds to find this out for itself.
+        if re.search(rb"(?:[\[{]\s*){%d}" % (DEEPEST + 1), text):
+            raise RecursionError
         document = YAML().load(text)
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1

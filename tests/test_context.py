@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
-from fupan.app.commands.traces import commands
+from fupan.app.cli import cli
 from fupan.errors import InputError
 from fupan.llm.context import Context, Table, View
 from fupan.llm.door import consult
@@ -119,7 +119,7 @@ def test_case_26_the_one_segment_among_200_000_is_named_and_all_are_kept(folder)
     assert context.read("q1").rows.equals(rows)
 
     def result(*arguments):
-        return CliRunner().invoke(commands, ["result", "r1", *arguments, "--workspace", str(folder.path)])
+        return CliRunner().invoke(cli, ["result", "r1", *arguments, "--workspace", str(folder.path)])
 
     assert "Cut: 100 of 200,000 rows" in result("q1").output
     shown = json.loads(result("q1", "--json", "--limit", "1").output)

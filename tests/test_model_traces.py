@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from pydantic import BaseModel
 
-from fupan.app.commands.traces import commands
+from fupan.app.cli import cli
 from fupan.errors import InputError
 from fupan.llm import export
 from fupan.llm.context import View
@@ -115,7 +115,7 @@ def test_the_command_shows_a_trace(folder):
     judged_run(folder)
 
     def trace(*arguments):
-        return CliRunner().invoke(commands, ["trace", *arguments, "--workspace", str(folder.path)], color=True)
+        return CliRunner().invoke(cli, ["trace", *arguments, "--workspace", str(folder.path)], color=True)
 
     text = trace("r1", "--prompts").output
     assert "attempt 1, 100 + 20 tokens: the reply holds no complete JSON object" in text
@@ -161,5 +161,5 @@ def test_a_collector_that_hangs_or_refuses_costs_one_warning(folder, collector, 
     collector.status = status
     workspace = judged_run(folder, f'tracing: {{endpoint: "{collector.url}"}}')
     assert len(spans(workspace, "r1")) == 5
-    [warning] = caplog.messages
+    [warning] = [record.getMessage() for record in caplog.records if record.levelname != "INFO"]
     assert "was not exported" in warning

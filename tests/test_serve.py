@@ -22,7 +22,7 @@ from tests.serving import ZONE, days, orders, serve, settings
 from tests.site import PASSWORD, Visitor
 from tests.test_report import browser  # noqa: F401
 
-pytestmark = pytest.mark.xdist_group("serve")
+pytestmark = [pytest.mark.servers, pytest.mark.xdist_group("serve")]
 
 
 @pytest.fixture(scope="module")
@@ -119,17 +119,26 @@ def test_an_analyst_starts_a_retrospective_from_the_form(served, admin, browser)
     page, requests = browser.new_page(), []
     page.set_default_timeout(90_000)
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(f"{served.addresses['ui']}/deployments/deployment/{served.deployments()['retrospective']['id']}")
-    page.get_by_role("button", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Custom run").click()
-    page.get_by_role("button", name="Select Metrics").click()
-    page.get_by_role("option", name="cancel_rate").click()
-    page.keyboard.press("Escape")
-    page.get_by_role("textbox", name="Period").fill(days(8, 2))
-    assert "workspace" not in page.get_by_role("tabpanel", name="Form").inner_text().lower()
-    page.get_by_role("button", name="Submit").click()
 
-    run = served.completed("retrospective", lambda run: run["parameters"].get("metrics") == ["cancel_rate"])
+    def is_ours(run):
+        return run["parameters"].get("metrics") == ["cancel_rate"] and run["parameters"].get("period")
+
+    def submit():
+        page.goto(f"{served.addresses['ui']}/deployments/deployment/{served.deployments()['retrospective']['id']}")
+        page.get_by_role("button", name="Run", exact=True).click()
+        page.get_by_role("menuitem", name="Custom run").click()
+        page.get_by_role("button", name="Select Metrics").click()
+        page.get_by_role("option", name="cancel_rate").click()
+        page.keyboard.press("Escape")
+        page.get_by_role("textbox", name="Period").fill(days(8, 2))
+        assert "workspace" not in page.get_by_role("tabpanel", name="Form").inner_text().lower()
+        page.wait_for_timeout(1500)  # The form takes its values over after a pause, and is still validating them.
+        page.get_by_role("button", name="Submit").click()
+        page.wait_for_timeout(3000)
+        return list(filter(is_ours, served.runs("retrospective")))
+
+    eventually(submit)
+    run = served.completed("retrospective", is_ours)
     page.goto(f"{served.addresses['ui']}/runs/flow-run/{run['id']}?tab=Artifacts")
     expect(page.get_by_text("retrospective-report").first).to_be_visible(timeout=90_000)
     page.goto(link := link_in(served.artifacts(run)))

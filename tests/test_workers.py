@@ -1,4 +1,4 @@
-"""The same deployments on a work pool, with two workers and a PostgreSQL store. `make test-workers` runs these."""
+"""The same deployments on a work pool, with two workers and a PostgreSQL store. `make test-servers` runs these."""
 
 import os
 import shutil
@@ -21,7 +21,7 @@ from tests.marketplace import YAML
 from tests.servers import BIN, eventually, free_port, prefect_running
 from tests.serving import days, orders, serve, settings
 
-pytestmark = pytest.mark.workers
+pytestmark = [pytest.mark.servers, pytest.mark.xdist_group("workers")]
 
 STORE = "store: ${FUPAN_STORE}\n"
 PASSWORD = "sesame"

@@ -11,6 +11,7 @@ from fupan.semantic.parts import row_count
 from fupan.semantic.terms import dimension
 from fupan.settings.fields import Value
 from fupan.warehouse.door import Warehouse
+from fupan.warehouse.partitions import recent
 
 MOST_VALUES = 5000
 
@@ -28,6 +29,6 @@ def find_values(warehouse: Warehouse, table: str, name: str, text: str) -> Value
         return exp.func("contains", exp.Literal.string(fold(text)), value)
 
     count, keys = [row_count(table)], {"_value": dimension(name)}
-    every = warehouse.fetch(Selection(count, None, keys), MOST_VALUES)
-    result = warehouse.fetch(Selection(count, None, keys, [occurs]), MOST_VALUES) if every.cut else every
+    every = warehouse.fetch(Selection(count, None, keys, [recent]), MOST_VALUES)
+    result = warehouse.fetch(Selection(count, None, keys, [recent, occurs]), MOST_VALUES) if every.cut else every
     return Values(sorted((row["_value"] for row in result.rows), key=str), not every.cut)

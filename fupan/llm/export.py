@@ -24,7 +24,7 @@ PATH = "/v1/traces"
 
 log = logging.getLogger("fupan.tracing")
 # The exporter logs each try with the collector's address, which may hold a secret. One line is logged here instead.
-logging.getLogger(OTLPSpanExporter.__module__).disabled = True
+logging.getLogger(OTLPSpanExporter.__module__).addFilter(lambda _: False)
 
 
 def export(workspace: Workspace, run: str, spans: Sequence[Span]) -> None:
