@@ -13,6 +13,7 @@ setup: .venv/.installed
 	$(BIN)/uv pip sync --quiet --python $(BIN)/python --compile-bytecode requirements.lock
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
 	for folder in $(MAPPED); do ln -sfn ../$$folder fupan/$$folder; done
+	$(BIN)/python -m compileall -q fupan $(MAPPED)
 	touch $@
 
 demo: setup

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-import cn2an
-
 from fupan.periods import DAY, WEEK, Period, whole_month
 
 Unit = Literal["day", "week", "month", "quarter", "year"]
@@ -135,7 +133,9 @@ def _number(word: str | None) -> int:
         if key in names:
             return names.index(key) + 1
     try:
-        return int(digits[0]) if (digits := re.match(r"\d+", word)) else int(cn2an.cn2an(word, "smart"))
+        from cn2an import cn2an  # Here, since every retrospective loads this module and few need it.
+
+        return int(digits[0]) if (digits := re.match(r"\d+", word)) else int(cn2an(word, "smart"))
     except ValueError:
         return 0
 
