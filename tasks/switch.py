@@ -55,7 +55,8 @@ class SwitchedFlow(Flow[P, R]):
         configured, served = get_current_settings().api.url, serving(folder)
         # Prefect has no users, and a run's parameters can hold values of the data.
         if (configured or served) and has_roles(folder):
-            return self.fn(*args, **kwargs)
+            with temporary_settings({"api.url": configured or (served and served.api)}):  # Jobs are still read there.
+                return self.fn(*args, **kwargs)
         if configured:
             require_server()
             return super().__call__(*args, **kwargs)

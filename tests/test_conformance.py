@@ -1,5 +1,6 @@
 """Every warehouse gives DuckDB's results. `make test-warehouses` and `make test-spark` run these."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -92,6 +93,16 @@ def logged(folder):
 def test_aggregates(pair, by):
     rows = pair().query(*AGGREGATES, *(f"--by={name}" for name in by))
     assert sum(row["rows"] for row in rows) == 600
+
+
+@pytest.mark.parametrize("in_files", [(), ("kinds",)], ids=["joined there", "joined to a file"])
+def test_a_data_role_holds(pair, in_files):
+    [one, *others] = [row for row in pair().files.rows("rows", "--by", "family") if row["family"]]
+    role = f"roles: {{r: {{rows: {{family: {json.dumps(one['family'])}}}, hide: [events.x]}}}}\n"
+    both = pair(DICTIONARY + role, in_files=in_files)
+    assert both.query("rows", "--by", "family", "--role", "r") == [one]
+    assert others and not [row for row in others if f"'{row['family']}'" in " ".join(logged(both.warehouse))]
+    assert both.warehouse.run("query", "total", "--role", "r").status == 2
 
 
 def test_no_rows(pair):

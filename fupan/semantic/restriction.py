@@ -23,8 +23,8 @@ def restricted(workspace: Workspace) -> Workspace:
         raise Refusal(f"{workspace.caller.name} has no data role, and so may see no data. Ask an admin for one.")
     settings = workspace.settings
     # A brief's settings have no lines, and are restricted already.
-    if workspace.caller.role and workspace.lines:
-        _require_role(workspace, workspace.caller.role)
+    if workspace.caller.role in settings.roles and workspace.lines:
+        _require_role(workspace, str(workspace.caller.role))
     tables = {
         name: _without(table, hidden_columns(role, name))
         for name, table in settings.tables.items()
@@ -82,11 +82,8 @@ def _is_hidden(role: Role, name: str, settings: Settings, within: tuple[str, ...
     table = settings.tables[name]
     if name.casefold() in map(str.casefold, role.hide) or _mentions([table.time], hidden_columns(role, name)):
         return True
-    read = (
-        {each.name.casefold() for each in parse_query(table.source.sql).find_all(exp.Table)}
-        if table.source.sql
-        else set()
-    )
+    sql = None if table.source.connection else table.source.sql
+    read = {each.name.casefold() for each in parse_query(sql).find_all(exp.Table)} if sql else set()
     return any(
         hidden_columns(role, other) or _is_hidden(role, other, settings, (*within, name))
         for other in settings.tables

@@ -24,12 +24,11 @@ def permitted(warehouse: "Warehouse", query: exp.Query) -> exp.Query:
     for node in list(query.find_all(exp.Table)):
         if node.db or node.name.casefold() not in tables:
             raise Refusal(f"the role {caller.role} may read only the workspace's tables that are open to it.")
-        if part := _part(warehouse, caller.access, tables[node.name.casefold()]):
-            node.replace(part.subquery(exp.to_identifier(node.alias_or_name, quoted=True), copy=False))
+        _limit(warehouse, caller.access, node, tables[node.name.casefold()], ())
     return query
 
 
-def _part(warehouse: "Warehouse", role: Role, name: str) -> exp.Select | None:
+def _limit(warehouse: "Warehouse", role: Role, node: exp.Table, name: str, within: tuple[str, ...]) -> None:
     table, reachable = warehouse.table(name), warehouse.dictionary.reachable(name)
     hidden, columns = hidden_columns(role, name), warehouse.catalog.columns(name)
     # The column that was meant would be left open.
@@ -37,8 +36,12 @@ def _part(warehouse: "Warehouse", role: Role, name: str) -> exp.Select | None:
         raise Refusal(f'a role hides column "{missing}" of table {name}, which it lacks. {suggest(missing, columns)}')
     rows = {dimension: values for dimension, values in role.rows.items() if len(reachable.get(dimension, ())) == 1}
     if not (rows or hidden):
-        return None
+        return
     condition = inside(rows)(table)
     select = table.select(*(column(each, name) for each in columns if each.casefold() not in hidden)).where(condition)
     warehouse.require_unique(frozenset(route.table for route in table.joined.values()))
-    return select
+    # A lookup file that is joined to a warehouse's table is written into the SQL, which the report shows.
+    for joined in [join.this for join in select.args.get("joins", [])]:
+        if joined.name not in (*within, name):
+            _limit(warehouse, role, joined, joined.name, (*within, name))
+    node.replace(select.subquery(exp.to_identifier(node.alias_or_name, quoted=True), copy=False))
