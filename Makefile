@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MAPPED := app configs data flows tasks templates
 
-.PHONY: setup demo test test-servers test-warehouses test-spark check format docs lock bench
+.PHONY: setup demo test test-slow test-warehouses test-spark check format docs lock bench
 
 setup: .venv/.installed
 
@@ -20,10 +20,10 @@ demo: setup
 	$(BIN)/fupan demo
 
 test: setup
-	$(BIN)/pytest -q -n auto --dist loadgroup -m "not servers and not conformance"
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow and not conformance"
 
-test-servers: setup
-	$(BIN)/pytest -q -m servers
+test-slow: setup
+	$(BIN)/pytest -q -m slow
 
 test-warehouses: setup
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m conformance -k "not spark and not (clickhouse and (same or grains or expressions or partition or reference))"

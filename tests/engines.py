@@ -23,7 +23,7 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 
-from tests.servers import eventually, free_port
+from tests.servers import eventually, free_port, stop
 
 PASSWORD = "ses@me/芝麻"
 IN_URL = "ses%40me%2F%E8%8A%9D%E9%BA%BB"
@@ -254,4 +254,4 @@ def _serving(command, folder, port, user=USER):
             eventually(listening, 180)
             yield process
         finally:
-            process.terminate()
+            stop(process)

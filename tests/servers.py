@@ -27,6 +27,15 @@ def eventually(find, seconds=120):
     return found
 
 
+def stop(process):
+    """A Prefect worker now and then misses the signal, and would be waited for forever."""
+    process.terminate()
+    try:
+        process.wait(20)
+    except subprocess.TimeoutExpired:
+        process.kill()
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -113,4 +122,4 @@ def prefect_running(home):
                 database.execute("PRAGMA synchronous = OFF")
                 yield Prefect(api, environment, client, database)
         finally:
-            process.terminate()
+            stop(process)

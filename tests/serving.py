@@ -14,7 +14,7 @@ import httpx
 
 from tests import marketplace
 from tests.conftest import Folder
-from tests.servers import BIN, eventually
+from tests.servers import BIN, eventually, stop
 
 ZONE = ZoneInfo("Asia/Shanghai")
 TODAY = datetime.now(ZONE).date()
@@ -105,4 +105,4 @@ def serve(folder, *options, **variables):
             assert "api" in addresses, (addresses, log.read_text())
             yield Served(folder, process, environment, log, addresses)
         finally:
-            process.terminate()
+            stop(process)

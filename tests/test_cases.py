@@ -39,7 +39,7 @@ def runs(folder, query):
     return [each["run"] for each in folder.json("cases", query)["cases"]]
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.servers)])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def either(request, folder):
     shared = request.param == "postgresql" and request.getfixturevalue("store")
     return folder.write(SETTINGS + (STORE if shared else ""))

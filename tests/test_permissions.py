@@ -198,6 +198,7 @@ def test_the_web_site(world, role):
     assert role == "nobody" or callers == {(role, role)}
 
 
+@pytest.mark.slow
 def test_prefect_keeps_only_ids_and_takes_no_review(folder, prefect_server):
     yaml = marketplace.YAML + "roles: {north: {rows: {region: north}}}\n"
     folder.write(yaml, orders=marketplace.orders(daily=60).replace({"city": {"A": NORTH}}))

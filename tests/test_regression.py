@@ -12,6 +12,8 @@ from fupan.onboarding.freight import Plant, Scenario, simulate
 from tests.analysis.shops import METRICS, PLANTS, draw_shop
 from tests.conftest import Report
 
+pytestmark = pytest.mark.slow
+
 WEEK, WEEKEND, MIDWEEK = "2026-03-02..2026-03-08", "2026-03-07..2026-03-08", "2026-03-04"
 YAML = (files("fupan.configs") / "freight/fupan.yaml").read_text(encoding="utf-8").replace("holidays: CN", "")
 HANGZHOU, TWO_CITIES = {"city": ["杭州"]}, {"city": ["杭州", "苏州"]}

@@ -22,7 +22,7 @@ from tests.serving import ZONE, days, orders, serve, settings
 from tests.site import PASSWORD, Visitor
 from tests.test_report import browser  # noqa: F401
 
-pytestmark = [pytest.mark.servers, pytest.mark.xdist_group("serve")]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("serve")]
 
 
 @pytest.fixture(scope="module")

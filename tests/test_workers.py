@@ -1,4 +1,4 @@
-"""The same deployments on a work pool, with two workers and a PostgreSQL store. `make test-servers` runs these."""
+"""The same deployments on a work pool, with two workers and a PostgreSQL store. `make test-slow` runs these."""
 
 import os
 import shutil
@@ -18,10 +18,10 @@ from fupan.store.database import taking_turns
 from fupan.workspace import Workspace
 from tests.chat_services import Webhook
 from tests.marketplace import YAML
-from tests.servers import BIN, eventually, free_port, prefect_running
+from tests.servers import BIN, eventually, free_port, prefect_running, stop
 from tests.serving import days, orders, serve, settings
 
-pytestmark = [pytest.mark.servers, pytest.mark.xdist_group("workers")]
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("workers")]
 
 STORE = "store: ${FUPAN_STORE}\n"
 PASSWORD = "sesame"
@@ -71,7 +71,7 @@ def worker(environment, name, folder):
         try:
             yield
         finally:
-            process.terminate()
+            stop(process)
 
 
 def test_machines_that_meet_an_empty_store_migrate_it_once(store, new_folder):
