@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import date
 from importlib.metadata import version
 from itertools import product
-from secrets import token_hex
 
 from fupan.brief import Brief, Loading, Occasion, Request, Understood, Windows, touching
 from fupan.errors import InputError, suggest
@@ -21,6 +20,7 @@ from fupan.periods import Period, runs
 from fupan.segments import may_overlap
 from fupan.settings.calendar import Campaign
 from fupan.settings.fields import Segment
+from fupan.store.runs import new_run
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.probes import require_dimension
 
@@ -74,7 +74,7 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
     windows = {each.name: _windows(plan, [loadings[table] for table in each.tables], occasions) for each in measures}
     first = windows[measures[0].name]
     return Brief(
-        run=f"{now:%Y%m%d-%H%M%S}-{token_hex(2)}",
+        run=new_run(now),
         created_at=now.replace(tzinfo=settings.zone),
         version=version("fupan"),
         metrics=[measure.name for measure in measures],

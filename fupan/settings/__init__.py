@@ -14,6 +14,7 @@ from fupan.settings.jobs import Job
 from fupan.settings.model import Model, Tracing
 from fupan.settings.monitors import Chain, Monitor
 from fupan.settings.people import Owner
+from fupan.settings.questions import Asking
 from fupan.settings.roles import Role
 
 
@@ -51,6 +52,7 @@ class Settings(Block):
     )
     public_url: str | None = Field(None, exclude=True, description="The base of links in messages.")
     model: Model | None = Field(None, exclude=True, description="Without one, rules do all the judging and wording.")
+    ask: Asking = Field(default_factory=Asking, exclude=True, description="Questions beyond the dictionary.")
     tracing: Tracing | None = Field(None, exclude=True, description="Where traces go, besides the store.")
     owners: dict[str, Owner] = Field({}, exclude=True, description="Who takes the actions of approved reports.")
 

@@ -17,7 +17,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -173,4 +173,20 @@ sessions = Table(
     Column("user", Text, ForeignKey("users.name"), nullable=False, index=True),
     Column("csrf", Text, nullable=False),
     Column("expires_at", DateTime(timezone=True), nullable=False),
+)
+
+exchanges = Table(
+    "exchanges",
+    metadata,
+    Column("run", String(40), primary_key=True),
+    Column("conversation", Text, nullable=False, index=True),
+    Column("user", Text, nullable=False),
+    Column("at", DateTime(timezone=True), nullable=False, index=True),
+    Column("today", String(10), nullable=False),
+    Column("question", Text, nullable=False),
+    Column("reply", JSON, nullable=False),
+    Column("seconds", Float, nullable=False),
+    Column("started", String(40)),
+    Column("thumb", String(10)),
+    Column("verified_by", Text, index=True),
 )

@@ -1,0 +1,1 @@
+"""Keeping answers right: cases, scores, CI for the dictionary, and tuning."""

@@ -1,0 +1,70 @@
+"""A question in plain language, and what fupan replies."""
+
+from datetime import date
+from typing import Literal
+
+from fupan.brief import Understood
+from fupan.claims import Frozen
+from fupan.lookups import Lookup
+from fupan.settings.fields import Language, Value
+
+Tier = Literal["metric", "model", "sql", "rejected"]
+"""The route that answered, from the most trusted down."""
+Lack = Literal["words", "choice", "data", "model", "score", "query", "agreement", "service"]
+"""Why there is no answer: words that the dictionary lacks, an ambiguity, what the data or the limits cannot give, no
+model, a low dictionary score, no query that passed, candidates that disagree, or a service that failed."""
+
+
+class Source(Frozen):
+    kind: Literal["definition", "document", "case"]
+    title: str
+    place: str
+    """Where to check it: `fupan.yaml:23`, a document's path and heading, or a run."""
+    text: str
+
+
+class Reply(Frozen):
+    tier: Tier
+    sentence: str
+    """The answer, the question back, or what is missing."""
+    columns: list[str] = []
+    rows: list[dict[str, Value]] = []
+    keys: list[str] = []
+    """The columns that name a row. A metric query calls its buckets `time`."""
+    units: dict[str, str] = {}
+    """By column. `percent` marks fractions."""
+    sql: str | None = None
+    cut: bool = False
+    notes: list[str] = []
+    sources: list[Source] = []
+
+    lookup: Lookup | None = None
+    """What the dictionary made of the question."""
+    why: Understood | None = None
+    """The retrospective that the question asks for."""
+    written: str | None = None
+    """A model's SQL as it wrote it, before limits and permissions."""
+    verified: bool = True
+    """False for a model's SQL that no person has verified."""
+    confidence: float | None = None
+    """With voting, the share of candidates that agree."""
+
+    lack: Lack | None = None
+    unknown: list[str] = []
+    """The words that could not be accounted for."""
+    choices: list[str] = []
+    """Whole questions, each of which settles the ambiguity."""
+
+
+class Turn(Frozen):
+    question: str
+    reply: Reply
+
+
+class Asked(Frozen):
+    question: str
+    today: date
+    language: Language
+    """Of the reply."""
+    earlier: list[Turn] = []
+    """The conversation so far, oldest first."""

@@ -1,0 +1,24 @@
+"""Questions, evaluations and diagnoses."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "exchanges",
+        sa.Column("run", sa.String(40), primary_key=True),
+        sa.Column("conversation", sa.Text, nullable=False, index=True),
+        sa.Column("user", sa.Text, nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False, index=True),
+        sa.Column("today", sa.String(10), nullable=False),
+        sa.Column("question", sa.Text, nullable=False),
+        sa.Column("reply", sa.JSON, nullable=False),
+        sa.Column("seconds", sa.Float, nullable=False),
+        sa.Column("started", sa.String(40)),
+        sa.Column("thumb", sa.String(10)),
+        sa.Column("verified_by", sa.Text, index=True),
+    )

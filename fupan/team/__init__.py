@@ -1,0 +1,1 @@
+"""A team of specialists that follows a fault across services."""
