@@ -1,6 +1,7 @@
 """A question in plain language, and what fupan replies."""
 
 from datetime import date
+from pathlib import Path
 from typing import Literal
 
 from fupan.brief import Understood
@@ -8,8 +9,8 @@ from fupan.claims import Frozen
 from fupan.lookups import Lookup
 from fupan.settings.fields import Language, Value
 
-Tier = Literal["metric", "model", "sql", "rejected"]
-"""The route that answered, from the most trusted down."""
+Tier = Literal["metric", "model", "sql", "rejected", "diagnosis"]
+"""The route that answered, from the most trusted down. `diagnosis` is for a fault, which no query explains."""
 Lack = Literal["words", "choice", "data", "model", "score", "query", "agreement", "service"]
 """Why there is no answer: words that the dictionary lacks, an ambiguity, what the data or the limits cannot give, no
 model, a low dictionary score, no query that passed, candidates that disagree, or a service that failed."""
@@ -33,6 +34,8 @@ class Reply(Frozen):
     """The columns that name a row. A metric query calls its buckets `time`."""
     units: dict[str, str] = {}
     """By column. `percent` marks fractions."""
+    labels: dict[str, str] = {}
+    """By column, where a reader knows it by another name. Routing adds those of metrics and dimensions."""
     sql: str | None = None
     cut: bool = False
     notes: list[str] = []
@@ -42,6 +45,8 @@ class Reply(Frozen):
     """What the dictionary made of the question."""
     why: Understood | None = None
     """The retrospective that the question asks for."""
+    report: Path | None = None
+    """Of the retrospective or diagnosis that was run for it."""
     written: str | None = None
     """A model's SQL as it wrote it, before limits and permissions."""
     verified: bool = True

@@ -21,6 +21,8 @@ class Exchange(Frozen):
     at: datetime
     today: str
     question: str
+    about: str | None = None
+    """The run or incident beside which it was asked."""
     reply: Reply
     seconds: float
     started: str | None = None

@@ -184,6 +184,7 @@ exchanges = Table(
     Column("at", DateTime(timezone=True), nullable=False, index=True),
     Column("today", String(10), nullable=False),
     Column("question", Text, nullable=False),
+    Column("about", Text),
     Column("reply", JSON, nullable=False),
     Column("seconds", Float, nullable=False),
     Column("started", String(40)),

@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(timezone=True), nullable=False, index=True),
         sa.Column("today", sa.String(10), nullable=False),
         sa.Column("question", sa.Text, nullable=False),
+        sa.Column("about", sa.Text),
         sa.Column("reply", sa.JSON, nullable=False),
         sa.Column("seconds", sa.Float, nullable=False),
         sa.Column("started", sa.String(40)),
