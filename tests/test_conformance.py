@@ -57,17 +57,15 @@ class Pair:
 
 @pytest.fixture
 def pair(server, data, new_folder):
-    def make(yaml=DICTIONARY, partition="{}", in_files=()):
+    def make(yaml=DICTIONARY, partition=None, in_files=()):
         def source(name, remote):
-            return (
-                f"{{connection: dwh, table: dws.{name}}}"
-                if remote and name not in in_files
-                else f"{data}/{name}.parquet"
-            )
+            if not remote or name in in_files:
+                return f"{data}/{name}.parquet"
+            column = f", partition: {partition}" * bool(partition and name in ("events", "orders"))
+            return f"{{connection: dwh, table: dws.{name}{column}}}"
 
         local, remote = (re.sub(r"SOURCE\((\w+)\)", lambda m, on=on: source(m[1], on), yaml) for on in (False, True))
-        connections = f'connections: {{dwh: {{url: "${{DWH_URL}}", partition: {partition}}}}}\n'
-        return Pair(new_folder().write(local), new_folder().write(remote + connections))
+        return Pair(new_folder().write(local), new_folder().write(remote + 'connections: {dwh: "${DWH_URL}"}\n'))
 
     return make
 
@@ -173,7 +171,7 @@ def test_files_beside_a_warehouse(pair, data, in_files):
 
 @pytest.mark.parametrize("column", ["dt", "number", "day"])
 def test_every_scan_filters_on_the_partition(pair, column):
-    both = pair(partition=f"{{events: {column}}}")
+    both = pair(partition=column)
     assert len(both.query("rows", "--by", "text", "--where", "text=a,A", "--period", "2025-11-02")) == 2
     assert both.query("rows")[0]["rows"] == 600
     scans = [sql for sql in logged(both.warehouse) if re.search(r"\.[`\"](at|text)[`\"]", sql)]
@@ -181,7 +179,7 @@ def test_every_scan_filters_on_the_partition(pair, column):
 
 
 def test_the_same_retrospective(pair):
-    both = pair(ORDERS, partition="{orders: dt}")
+    both = pair(ORDERS, partition="dt")
     reports = {}
 
     def retro(folder):
@@ -207,7 +205,7 @@ def test_the_same_inspection(pair):
         incidents = folder.json("inspect", "--at", "2026-03-07T00:00")["incidents"]
         return [{key: each[key] for key in ("kind", "segment", "start", "actual", "expected")} for each in incidents]
 
-    assert [each["segment"] for each in pair(ORDERS, partition="{orders: dt}").same(inspect)] == [{"city": ["C"]}]
+    assert [each["segment"] for each in pair(ORDERS, partition="dt").same(inspect)] == [{"city": ["C"]}]
 
 
 def test_tables_are_listed_and_a_misspelt_one_is_named(pair):

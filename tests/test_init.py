@@ -257,6 +257,6 @@ def test_a_warehouse_gives_the_draft_that_files_give(folder, shop, monkeypatch, 
         assert run(shlex.split(outcome["next"])[1:]) == 0
     for name, table in drafted(folder)["tables"].items():
         assert table | {"source": None} == drafted(shop[0])["tables"][name] | {"source": None}
-    assert drafted(folder)["connections"]["dwh"]["partition"] == {"orders": "dt"}
+    assert drafted(folder)["tables"]["orders"]["source"]["partition"] == "dt"
     written = b"".join(file.read_bytes() for file in folder.path.rglob("*") if file.is_file())
     assert engines.IN_URL.encode() not in written + json.dumps(outcome).encode()

@@ -127,7 +127,7 @@ class Drafter:
             sketch.note((*place, "time"), "other_times" if clock.others else "time", columns=", ".join(clock.others))
             connection = self.warehouse.dictionary.tables[table].source.connection
             if connection and (partition := find_partition(self.warehouse, profile, clock.time)):
-                sketch.top["connections"][connection].setdefault("partition", {})[table] = partition
+                entry["source"]["partition"] = partition
             if clock.untimed:
                 sketch.warn((*place, "time"), "untimed", rows=clock.untimed, table=table)
         elif not joined and (parent := self._parent(table)):

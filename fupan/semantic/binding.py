@@ -102,14 +102,12 @@ class Binding:
 
     @property
     def partition(self) -> exp.Column | None:
-        if (name := self.dictionary.workspace.settings.tables[self.table].source.connection) is None:
-            return None
-        if (written := self.dictionary.workspace.settings.connections[name].partition.get(self.table)) is None:
+        if (written := self.dictionary.workspace.settings.tables[self.table].source.partition) is None:
             return None
         if found := self._column(self.root, written):
             return column(found, self.table)
         message = f'table {self.table} has no column "{written}". {suggest(written, self.catalog.columns(self.table))}'
-        raise self.dictionary.workspace.error(("connections", name, "partition", self.table), message)
+        raise self.dictionary.workspace.error(("tables", self.table, "source", "partition"), message)
 
     def partitioned(self, first: date | None, last: date | None) -> exp.Expr:
         """The partitions of these days, with one more on each side, since they may be cut in another time zone."""

@@ -12,9 +12,6 @@ class Connection(Block):
         repr=False,
         description="Such as `postgresql://reader@host/dwh`. Write it as `${NAME}`. `dwh: URL` is short for this.",
     )
-    partition: dict[str, str] = Field(
-        {}, description="`{table: column}`. The column has the day of `time`: a date, 2026-03-02 or 20260302."
-    )
 
     @model_validator(mode="before")
     @classmethod

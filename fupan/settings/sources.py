@@ -13,6 +13,9 @@ class Source(Block):
     sql: str | None = Field(None, description="A SELECT over files or other tables, in place of `path`.")
     connection: str | None = Field(None, description="One of `connections`, for a `table` or `sql` in a warehouse.")
     table: str | None = Field(None, description="The table there, such as `dws.orders`.")
+    partition: str | None = Field(
+        None, description="Its column with the day of `time`: a date, 2026-03-02 or 20260302. Queries filter on it."
+    )
     encoding: str | None = Field(None, description="A text file's encoding, such as `gbk`. By default, detected.")
     delimiter: str | None = Field(None, min_length=1, max_length=1, description="What separates a CSV file's fields.")
     sheet: str | None = Field(None, description="The sheet to read, where a workbook has several tables.")
@@ -34,6 +37,8 @@ def _one_origin(source: Source) -> Source:
         raise InputError("a source needs one of path, sql and table, and no more.")
     if (source.table and not source.connection) or (source.path and source.connection):
         raise InputError("`table` needs a `connection`, and a file takes none.")
+    if source.partition and not source.connection:
+        raise InputError("`partition` is for a table in a warehouse. Give its `connection`, or leave it out.")
     return source
 
 

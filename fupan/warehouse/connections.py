@@ -59,8 +59,7 @@ class Connections:
         if table.source.connection:
             [relation] = [self._tables[each.name.casefold()] for each in query.find_all(exp.Table)]
             assert isinstance(relation, Relation)
-            partition = self.workspace.settings.connections[table.source.connection].partition.get(name)
-            self._tables[name.casefold()] = replace(relation, is_lookup=not table.time, partition=partition)
+            self._tables[name.casefold()] = replace(relation, is_lookup=not table.time, partition=table.source.partition)
         else:
             self._derived[name.casefold()] = query
 

@@ -170,10 +170,6 @@ def connect(workspace: Workspace, name: str) -> Server:
     if (scheme := re.split(r"\+|://", url)[0].lower()) not in SCHEMES:
         known = ", ".join(f"{scheme}://" for scheme in SCHEMES)
         raise workspace.error(place, f"the url of connection {name} must start with one of {known}.")
-    for table in connections[name].partition:
-        if table not in (own := [each for each, t in workspace.settings.tables.items() if t.source.connection == name]):
-            message = f'connection {name} has a partition for "{table}", which is not one of its tables.'
-            raise workspace.error((*place, "partition", table), f"{message} {suggest(table, own)}")
     module, kind, extra = SCHEMES[scheme]
     server: Server = getattr(import_module(f"{__package__}.{module}"), kind)(workspace, name, url)
     try:
