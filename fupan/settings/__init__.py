@@ -9,6 +9,7 @@ from fupan.settings.calendar import Campaign, Event, ScheduledReport, Serve
 from fupan.settings.channels import Channel
 from fupan.settings.connections import Connection
 from fupan.settings.dictionary import Metric, Table
+from fupan.settings.evaluation import Evaluating
 from fupan.settings.fields import Block, Language
 from fupan.settings.jobs import Job
 from fupan.settings.model import Model, Tracing
@@ -53,6 +54,7 @@ class Settings(Block):
     public_url: str | None = Field(None, exclude=True, description="The base of links in messages.")
     model: Model | None = Field(None, exclude=True, description="Without one, rules do all the judging and wording.")
     ask: Asking = Field(default_factory=Asking, exclude=True, description="Questions beyond the dictionary.")
+    evaluation: Evaluating = Field(default_factory=Evaluating, exclude=True, description="How cases are judged.")
     tracing: Tracing | None = Field(None, exclude=True, description="Where traces go, besides the store.")
     owners: dict[str, Owner] = Field({}, exclude=True, description="Who takes the actions of approved reports.")
 

@@ -191,3 +191,30 @@ exchanges = Table(
     Column("thumb", String(10)),
     Column("verified_by", Text, index=True),
 )
+
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("run", String(40), primary_key=True),
+    Column("body", JSON, nullable=False),
+    # Apart from the body, so that the trend loads no answers.
+    Column("attempts", JSON, nullable=False),
+)
+
+case_drafts = Table(
+    "case_drafts",
+    metadata,
+    Column("name", String(80), primary_key=True),
+    Column("run", String(40), nullable=False),
+    Column("state", String(20), nullable=False, index=True),
+    Column("rank", Integer, nullable=False),
+    Column("body", JSON, nullable=False),
+)
+
+grades = Table(
+    "grades",
+    metadata,
+    Column("run", String(40), primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False, index=True),
+    Column("body", JSON, nullable=False),
+)

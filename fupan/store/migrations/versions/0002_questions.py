@@ -23,3 +23,23 @@ def upgrade() -> None:
         sa.Column("thumb", sa.String(10)),
         sa.Column("verified_by", sa.Text, index=True),
     )
+    op.create_table(
+        "evaluations",
+        sa.Column("run", sa.String(40), primary_key=True),
+        sa.Column("body", sa.JSON, nullable=False),
+        sa.Column("attempts", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "case_drafts",
+        sa.Column("name", sa.String(80), primary_key=True),
+        sa.Column("run", sa.String(40), nullable=False),
+        sa.Column("state", sa.String(20), nullable=False, index=True),
+        sa.Column("rank", sa.Integer, nullable=False),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
+    op.create_table(
+        "grades",
+        sa.Column("run", sa.String(40), primary_key=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False, index=True),
+        sa.Column("body", sa.JSON, nullable=False),
+    )

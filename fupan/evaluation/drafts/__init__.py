@@ -1,0 +1,1 @@
+"""Cases that fupan proposes. None counts until a person has confirmed it."""
