@@ -218,3 +218,12 @@ grades = Table(
     Column("at", DateTime(timezone=True), nullable=False, index=True),
     Column("body", JSON, nullable=False),
 )
+
+posts = Table(
+    "posts",
+    metadata,
+    Column("run", String(40), primary_key=True),
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("kind", String(20), nullable=False),
+    Column("body", JSON, nullable=False),
+)

@@ -43,3 +43,10 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(timezone=True), nullable=False, index=True),
         sa.Column("body", sa.JSON, nullable=False),
     )
+    op.create_table(
+        "posts",
+        sa.Column("run", sa.String(40), primary_key=True),
+        sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("kind", sa.String(20), nullable=False),
+        sa.Column("body", sa.JSON, nullable=False),
+    )
