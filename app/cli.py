@@ -8,7 +8,18 @@ from io import TextIOWrapper
 
 import click
 
-from fupan.app.commands import dictionary, inspections, outbox, records, retrospectives, reviews, serving, traces, users
+from fupan.app.commands import (
+    dictionary,
+    inspections,
+    outbox,
+    questions,
+    records,
+    retrospectives,
+    reviews,
+    serving,
+    traces,
+    users,
+)
 from fupan.errors import FupanError, InputError, ServiceError
 
 
@@ -21,7 +32,7 @@ def cli() -> None:
     """
 
 
-for subject in (retrospectives, reviews, inspections, outbox, serving, dictionary, records, traces, users):
+for subject in (retrospectives, questions, reviews, inspections, outbox, serving, dictionary, records, traces, users):
     cli.commands.update(subject.commands.commands)
 
 

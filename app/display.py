@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from fupan.settings import Settings
 
 MOST_FAILURES = 30
-_FIRST_STEPS = ("read_request", "confirm_metrics", "load_run", "plan_round")
+_FIRST_STEPS = ("read_request", "read_question", "answer_question", "confirm_metrics", "load_run", "plan_round")
 
 
 class _Progress(logging.Handler):
@@ -154,15 +154,18 @@ def _json(document: object) -> None:
 
 
 def _table(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> None:
-    lines = [list(columns), *([_cell(row[name]) for name in columns] for row in rows)]
-    widths = [max(cell_len(line[index]) for line in lines) for index in range(len(columns))]
     numeric = [any(isinstance(row[name], int | float) for row in rows) for name in columns]
+    click.echo("\n".join(aligned([columns, *([_cell(row[name]) for name in columns] for row in rows)], numeric)))
+
+
+def aligned(lines: Sequence[Sequence[str]], numeric: Sequence[bool]) -> list[str]:
+    widths = [max(cell_len(line[index]) for line in lines) for index in range(len(numeric))]
 
     def padded(index: int, text: str) -> str:
         room = " " * (widths[index] - cell_len(text))
         return room + text if numeric[index] else text + room
 
-    click.echo("\n".join("  ".join(padded(index, text) for index, text in enumerate(line)).rstrip() for line in lines))
+    return ["  ".join(padded(index, text) for index, text in enumerate(line)).rstrip() for line in lines]
 
 
 def _cell(value: Any) -> str:

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fupan.flows.inspections import digest, inspection
+    from fupan.flows.questions import ask
     from fupan.flows.retrospectives import retrospective, verify
     from fupan.flows.reviews import follow_up, review
 
-__all__ = ["digest", "follow_up", "inspection", "retrospective", "review", "verify"]
+__all__ = ["ask", "digest", "follow_up", "inspection", "retrospective", "review", "verify"]
 
 # Loaded on first use, so that one flow does not wait for another's imports.
 _HOMES = {
+    "ask": "questions",
     "digest": "inspections",
     "follow_up": "reviews",
     "inspection": "inspections",

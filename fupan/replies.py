@@ -28,6 +28,8 @@ class Reply(Frozen):
     tier: Tier
     sentence: str
     """The answer, the question back, or what is missing."""
+    language: Language = "en"
+    """Routing sets it."""
     columns: list[str] = []
     rows: list[dict[str, Value]] = []
     keys: list[str] = []

@@ -19,13 +19,14 @@ from tests.site import PASSWORD, site_of
 pytestmark = pytest.mark.xdist_group("web")
 
 MATRIX = {
-    None: """GET /sign-in, POST /sign-in, GET /language/{language}, GET /site.css,
+    None: """GET /sign-in, POST /sign-in, GET /language/{language}, GET /site.css, GET /chat.js, GET /plotly.js,
         POST /api/retrospectives, GET /api/retrospectives/{flow_run}""",
     "viewer": """GET /, GET /drafts, GET /inspections, GET /reports/{name}, HEAD /reports/{name}, GET /incidents,
         GET /requests/{flow_run}, GET /runs/{run}/review, GET /runs/{run}/trace, GET /sign-offs, GET /actions,
-        GET /actions/{number}, GET /cases, GET /cases/{run}, GET /account, POST /account, POST /sign-out""",
+        GET /actions/{number}, GET /cases, GET /cases/{run}, GET /account, POST /account, POST /sign-out,
+        GET /ask, POST /ask, POST /ask/new, GET /ask/progress, POST /answers/{run}/thumb""",
     "reviewer": """GET /requests, POST /requests, POST /runs/{run}/review, POST /incidents/{name},
-        POST /actions/{number}""",
+        POST /answers/{run}/verify, POST /actions/{number}""",
     "approver": "POST /runs/{run}/sign",
     "admin": "GET /users, POST /users, POST /users/change",
     "invited": "GET /setup, POST /setup",

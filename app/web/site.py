@@ -14,7 +14,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from fupan.app.web import accounts, actions, incidents, reports, requests, retrospectives, reviews, traces
+from fupan.app.web import accounts, actions, chat, incidents, reports, requests, retrospectives, reviews, traces
+from fupan.app.web.pending import Desk
 from fupan.app.web.visit import STATUS, Visit
 from fupan.errors import FupanError
 from fupan.review.accounts import Throttle, list_users
@@ -30,7 +31,7 @@ POLICY = (
     "frame-ancestors 'none'"
 )
 # With no referrer at all, browsers would send a form's Origin as null.
-HEADERS = {"Referrer-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin", "Cache-Control": "no-store"}
+HEADERS = {"Referrer-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin"}
 
 Respond = Callable[[Request], Awaitable[Response]]
 
@@ -39,8 +40,9 @@ def create_app(service: Service) -> FastAPI:
     # FastAPI's own pages load their scripts from a CDN, and its telemetry would see the link that creates an admin.
     app = FastAPI(openapi_url=None, redirect_slashes=False, telemetry={"exclude": lambda _: True})
     app.state.service, app.state.throttle, app.state.invitation = service, Throttle(), token_urlsafe(24)
+    app.state.desk = Desk()
     app.state.readings = deque(maxlen=requests.MOST_REMEMBERED)
-    for part in (accounts, reports, requests, reviews, incidents, actions, traces, retrospectives):
+    for part in (accounts, chat, reports, requests, reviews, incidents, actions, traces, retrospectives):
         app.include_router(part.router)
     style = template_text("report/report.css") + template_text("web/site.css")
 
@@ -59,6 +61,7 @@ def create_app(service: Service) -> FastAPI:
         request.state.policy = POLICY
         response = await respond(request)
         response.headers.update(HEADERS | {"Content-Security-Policy": request.state.policy})
+        response.headers.setdefault("Cache-Control", "no-store")
         return response
 
     @app.exception_handler(FupanError)

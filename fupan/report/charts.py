@@ -86,7 +86,7 @@ class Charts:
         trace = go.Heatmap(
             z=[[cell.value for cell in row] for row in cells],
             customdata=[list(map(self.register, row)) for row in cells],
-            text=[[_text(self.voice.number(cell)) for cell in row] for row in cells],
+            text=[[plain_text(self.voice.number(cell)) for cell in row] for row in cells],
             hoverinfo="text",
             colorscale=self._scale(metric),
             zmid=0,
@@ -94,10 +94,10 @@ class Charts:
             xgap=2,
             ygap=2,
         )
-        figure = _figure([trace], 70 + 30 * len(cells), meta={"cells": len(labels)})
+        figure = plain_figure([trace], 70 + 30 * len(cells), meta={"cells": len(labels)})
         every = -(-len(labels) // 10)
         figure.update_xaxes(tickvals=list(range(0, len(labels), every)), ticktext=labels[::every])
-        names = [_text(self.voice.value(row.value), 24, 1) for row in heat.rows]
+        names = [plain_text(self.voice.value(row.value), 24, 1) for row in heat.rows]
         return figure.update_yaxes(
             tickvals=list(range(len(cells))), ticktext=names, autorange="reversed", showgrid=False
         )
@@ -105,7 +105,7 @@ class Charts:
     def map(self, metric: str, attribution: Attribution) -> go.Figure:
         """Plain axes, since geographic traces fetch outlines from the network, and borders are not ours to draw."""
         bubbles = attribution.bubbles[::-1]
-        names = [_text(self.voice.value(bubble.value), 24, 1) for bubble in bubbles]
+        names = [plain_text(self.voice.value(bubble.value), 24, 1) for bubble in bubbles]
         volumes = [max(bubble.share_of_volume.value or 0, 0) for bubble in bubbles]
         sides = _label_sides(attribution.bubbles)[::-1]
         trace = go.Scatter(
@@ -115,7 +115,8 @@ class Charts:
             text=[name if side else "" for name, side in zip(names, sides, strict=True)],
             textposition=[side or "top center" for side in sides],
             hovertext=[
-                f"{name}: {_text(self.voice.number(b.contribution))}" for name, b in zip(names, bubbles, strict=True)
+                f"{name}: {plain_text(self.voice.number(b.contribution))}"
+                for name, b in zip(names, bubbles, strict=True)
             ],
             hoverinfo="text",
             customdata=[self.register(bubble.contribution) for bubble in bubbles],
@@ -128,7 +129,7 @@ class Charts:
             },
         )
         middle = sum(bubble.latitude for bubble in bubbles) / len(bubbles)
-        figure = _figure([trace], 480).update_xaxes(ticksuffix="°", showgrid=True, gridcolor=GRID)
+        figure = plain_figure([trace], 480).update_xaxes(ticksuffix="°", showgrid=True, gridcolor=GRID)
         return figure.update_yaxes(ticksuffix="°", scaleanchor="x", scaleratio=1 / max(cos(radians(middle)), 0.2))
 
     def _line(self, days: list[str], claims: list[Claim], name: str, colour: str) -> go.Scatter:
@@ -137,7 +138,7 @@ class Charts:
             y=[claim.value for claim in claims],
             customdata=list(map(self.register, claims)),
             text=[
-                f"{self.voice.day(day)}: {_text(self.voice.number(claim))}"
+                f"{self.voice.day(day)}: {plain_text(self.voice.number(claim))}"
                 for day, claim in zip(days, claims, strict=True)
             ],
             hoverinfo="text",
@@ -150,7 +151,7 @@ class Charts:
     def _over_time(self, traces: list[Any], sample: Claim, first: date, last: date) -> go.Figure:
         edges = {"x0": f"{first - timedelta(days=1)} 12:00", "x1": f"{last} 12:00", "y0": 0, "y1": 1}
         shade = {"type": "rect", "yref": "paper", "fillcolor": SHADE, "line": {"width": 0}, "layer": "below", **edges}
-        figure = _figure(
+        figure = plain_figure(
             traces, 260, showlegend=True, shapes=[shade], legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"}
         )
         return figure.update_xaxes(type="date", tickformat=self.voice.phrase("chart.dates")).update_yaxes(_axis(sample))
@@ -167,7 +168,7 @@ class Charts:
             orientation="h",
             x=values,
             measure=["absolute", *["relative"] * len(steps), "absolute"],
-            text=[_text(self.voice.number(claim)) for _, claim in bars],
+            text=[plain_text(self.voice.number(claim)) for _, claim in bars],
             customdata=[self.register(claim) for _, claim in bars],
             textposition="outside",
             cliponaxis=False,
@@ -182,10 +183,10 @@ class Charts:
         room = (high - low) or abs(high) or 1
         # From zero where the steps can be seen so; otherwise the axis starts near them.
         start = 0 if 0 <= low <= 2 * room else low - 0.6 * room
-        figure = _figure([trace], 50 + 44 * len(bars)).update_xaxes(
+        figure = plain_figure([trace], 50 + 44 * len(bars)).update_xaxes(
             _axis(trend.current), range=[start, high + 0.4 * room], showgrid=True, gridcolor=GRID
         )
-        labels = [_text(label, 26, 3) for label, _ in bars]
+        labels = [plain_text(label, 26, 3) for label, _ in bars]
         return figure.update_yaxes(
             tickvals=list(range(len(bars))), ticktext=labels, autorange="reversed", showgrid=False
         )
@@ -201,7 +202,7 @@ class Charts:
         return [(0, falling), (0.5, "#f6f8fa"), (1, rising)]
 
 
-def _figure(traces: list[Any], height: int, **layout: Any) -> go.Figure:
+def plain_figure(traces: list[Any], height: int, **layout: Any) -> go.Figure:
     axis = {"automargin": True, "fixedrange": True, "zeroline": False, "tickfont": {"color": "#52606d"}}
     return go.Figure(
         traces,
@@ -238,7 +239,7 @@ def _axis(sample: Claim) -> dict[str, str]:
     return {"tickformat": ",.4~%" if sample.unit == "percent" else ",.6~r"}
 
 
-def _text(text: str, width: int = 200, lines: int = 1) -> str:
+def plain_text(text: str, width: int = 200, lines: int = 1) -> str:
     """Plotly reads labels as markup."""
     wrapped = [line for part in text.splitlines() for line in wrap(part, width if part.isascii() else width * 2 // 3)]
     return "<br>".join(escape(line, quote=False) for line in wrapped[:lines]) + ("…" if wrapped[lines:] else "")

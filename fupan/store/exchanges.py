@@ -38,7 +38,7 @@ def save_exchange(store: Connection, exchange: Exchange) -> None:
         store.execute(exchanges.insert(), row)
 
 
-def amend_exchange(store: Connection, run: str, **values: str | None) -> None:
+def amend_exchange(store: Connection, run: str, **values: object) -> None:
     with store.begin():
         store.execute(exchanges.update().where(exchanges.c.run == run, visible(store, exchanges.c.run)).values(values))
 

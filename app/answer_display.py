@@ -1,0 +1,61 @@
+"""Answers on a terminal."""
+
+from pathlib import Path
+from secrets import token_hex
+from typing import Any
+
+import click
+from pydantic_core import to_json
+
+from fupan.app import display
+from fupan.errors import FupanError
+from fupan.flows import ask
+from fupan.report.answers import afterword, sheet, voice_of
+from fupan.settings import Settings
+from fupan.store.exchanges import Exchange
+from fupan.wording import printable
+from fupan.workspace import Workspace
+
+MOST_ROWS = 100
+
+
+def ask_and_show(question: str, as_json: bool, chart: Path | None, options: dict[str, Any]) -> Exchange:
+    with display.progress():
+        exchange: Exchange = ask(question, **options)
+    settings = Workspace.open(options["workspace"]).settings
+    if chart and exchange.reply.rows:
+        from fupan.report.answer_charts import chart_page
+
+        chart.write_text(chart_page(exchange.reply, settings), encoding="utf-8")
+    show(exchange, settings, as_json)
+    return exchange
+
+
+def converse(chart: Path | None, options: dict[str, Any]) -> int:
+    """Until an empty line."""
+    options = options | {"conversation": options["conversation"] or token_hex(8)}
+    while question := click.prompt("fupan", default="", show_default=False, prompt_suffix="> ", err=True).strip():
+        try:
+            ask_and_show(question, False, chart, options)
+        except FupanError as error:
+            click.echo(printable(str(error)), err=True)
+    return 0
+
+
+def show(exchange: Exchange, settings: Settings, as_json: bool) -> None:
+    reply, voice = exchange.reply, voice_of(exchange.reply, settings)
+    if as_json:
+        about = exchange.model_dump(include={"run", "conversation", "question", "started", "thumb", "verified_by"})
+        return click.echo(to_json(about | reply.model_dump(exclude={"why"}), indent=2))
+    table, shown = [], sheet(reply, voice, MOST_ROWS)
+    if len(shown.rows) * len(shown.heads) > 1:
+        table = display.aligned([shown.heads, *shown.rows], shown.numeric)
+        table += [voice.say("answer.more_rows", count=shown.more)] * bool(shown.more)
+    _echo(reply.sentence, bold=True)
+    for paragraph in filter(None, ["\n".join(table), *afterword(reply, voice), reply.report]):
+        _echo(f"\n{paragraph}")
+    return _echo(f"\n{reply.sql}", dim=True) if reply.sql else None
+
+
+def _echo(text: str, **style: Any) -> None:
+    click.secho("\n".join(map(printable, text.split("\n"))), **style)

@@ -1,0 +1,164 @@
+"""The conversation: a page of its own, and the panel that every other page frames."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from concurrent.futures import wait
+from functools import cache, partial
+from secrets import token_hex
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Form, Response
+from fastapi.responses import StreamingResponse
+from plotly.offline import get_plotlyjs
+
+from fupan.app.web.pending import Desk, Pending
+from fupan.app.web.visit import Reviewer, Run, Viewer, Visit
+from fupan.ask import conversations
+from fupan.ask.topics import Topic, find_topic
+from fupan.errors import FupanError, InputError
+from fupan.flows import ask
+from fupan.report import answers
+from fupan.report.answer_charts import figure
+from fupan.semantic.restriction import restricted
+from fupan.store.exchanges import Thumb
+from fupan.wording import phrases, template_text
+
+router = APIRouter()
+
+MOST_SHOWN, MOST_ROWS = 12, 200
+QUICK_SECONDS = 1.5
+"""An answer that comes this soon is shown at once, with no progress before it."""
+# Plotly styles its charts inline.
+POLICY = (
+    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
+    "form-action 'self'; base-uri 'self'; frame-ancestors 'self'"
+)
+
+
+@router.get("/chat.js")
+def script() -> Response:
+    return Response(template_text("web/chat.js"), media_type="text/javascript")
+
+
+@router.get("/plotly.js")
+def plotly() -> Response:
+    return Response(_plotly(), media_type="text/javascript", headers={"Cache-Control": "max-age=86400"})
+
+
+@router.get("/ask")
+def conversation(visit: Viewer, about: str = "", panel: bool = False) -> Response:
+    return _page(visit, about, panel)
+
+
+@router.post("/ask")
+def send(visit: Viewer) -> Response:
+    caller, name = restricted(visit.workspace).caller, _name(visit)  # This refuses someone with no data role.
+    question, about, panel = visit["question"].strip(), visit["about"], bool(visit["panel"])
+    if question and visit.user.name:
+        options = {"role": caller.role, "user": caller.name, "answers_only": not visit.user.may("reviewer")}
+        work = partial(ask, question, conversation=name, about=about or None, workspace=visit.workspace.root, **options)
+        if started := _desk(visit).start(caller.name, question, name, work):
+            wait([started.done], QUICK_SECONDS)
+        elif not conversations.add_to_diagnosis(visit.workspace, name, question):
+            return _page(visit, about, panel, 409, problem=visit.say("chat.busy"), typed=question)
+    return visit.keep(_back(visit, "latest"), "chat", name)
+
+
+@router.post("/ask/new")
+def start_afresh(visit: Viewer) -> Response:
+    return visit.keep(_back(visit, "latest"), "chat", token_hex(8))
+
+
+@router.get("/ask/progress")
+def progress(visit: Viewer) -> Response:
+    """Server-sent events: all the lines so far whenever they grow, and then `done`."""
+
+    async def events(pending: Pending | None) -> AsyncIterator[str]:
+        sent = None
+        while pending and not pending.done.done():
+            if (lines := _worded(visit, pending)) != sent:
+                yield f"data: {json.dumps(sent := lines)}\n\n"
+            await asyncio.sleep(0.1)
+        yield "event: done\ndata: []\n\n"
+
+    stream = events(_desk(visit).latest(visit.user.name))
+    return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+
+@router.post("/answers/{run}/thumb")
+def thumb(visit: Viewer, run: Run, said: Annotated[Thumb, Form()]) -> Response:
+    conversations.rate(visit.workspace, run, said)
+    return _back(visit, run)
+
+
+@router.post("/answers/{run}/verify")
+def verify(visit: Reviewer, run: Run) -> Response:
+    conversations.verify(visit.workspace, run, None if visit["withdraw"] else visit.user.name)
+    return _back(visit, run)
+
+
+def _page(visit: Visit, about: str, panel: bool, status: int = 200, **shown: str) -> Response:
+    visit.request.state.policy = POLICY
+    settings, name = restricted(visit.workspace).settings, _name(visit)
+    # Looked at before the store is read, so that an answer which comes in between is not missed.
+    pending = _desk(visit).latest(visit.user.name)
+    working = pending if pending and pending.conversation == name and not pending.done.done() else None
+    exchanges = conversations.conversation_of(visit.workspace, name, MOST_SHOWN)
+    if pending and not working and pending.done.done():
+        _desk(visit).forget(visit.user.name)
+        if (error := pending.done.exception()) and not isinstance(error, FupanError):
+            raise error
+        if error and not (exchanges and exchanges[-1].reply.sentence == str(error)):
+            shown = {"problem": visit.explain(error), "typed": pending.question}
+    latest = exchanges[-1] if working and exchanges and exchanges[-1].question == working.question else None
+    under_way = latest and not latest.reply.report and (latest.reply.why or latest.reply.tier == "diagnosis")
+    return visit.page(
+        "chat",
+        status,
+        exchanges=exchanges[:-1] if under_way else exchanges,
+        working=working,
+        lines=_worded(visit, working) if working else [],
+        topic=_topic(visit, about),
+        panel=panel,
+        settings=settings,
+        answers=answers,
+        figure=figure,
+        most_rows=MOST_ROWS,
+        **{"typed": ""} | shown,
+    )
+
+
+def _worded(visit: Visit, pending: Pending) -> list[str]:
+    """A step is told by its name, which only some have words for. A diagnosis tells its own progress."""
+    said = phrases(visit.voice.settings.language)
+    lines = (said.get(f"web_step.{line}") if line.isidentifier() else line.strip() for line in list(pending.lines))
+    return [line for line in lines if line]
+
+
+def _topic(visit: Visit, about: str) -> Topic | None:
+    try:
+        return find_topic(visit.workspace, about) if about else None
+    except InputError:  # Some pages are about neither a retrospective nor an incident.
+        return None
+
+
+def _back(visit: Visit, anchor: str) -> Response:
+    query = urlencode({name: visit[name] for name in ("about", "panel") if visit[name]})
+    return visit.redirect(f"/ask?{query}#{anchor}")
+
+
+def _name(visit: Visit) -> str:
+    given = visit.cookie("chat")
+    return given if given.isascii() and given.isalnum() and len(given) <= 40 else token_hex(8)
+
+
+def _desk(visit: Visit) -> Desk:
+    desk: Desk = visit.request.app.state.desk
+    return desk
+
+
+@cache
+def _plotly() -> bytes:
+    return str(get_plotlyjs()).encode()

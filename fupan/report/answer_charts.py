@@ -1,0 +1,90 @@
+"""The chart that fits an answer's rows: lines over time, bars across values, or none."""
+
+import re
+from typing import Any
+
+import plotly.graph_objects as go
+from plotly.offline import get_plotlyjs
+
+from fupan.replies import Reply
+from fupan.report.answers import measures_of, voice_of
+from fupan.report.charts import ACCENT, BAD, GOOD, GRID, INK, MUTED, UP, plain_figure, plain_text
+from fupan.report.page import Page
+from fupan.settings import Settings
+from fupan.settings.fields import Value
+from fupan.voice import Voice
+
+COLOURS = [ACCENT, UP, GOOD, BAD, "#7a5cc9", "#1aa3b8", MUTED, INK]
+MOST_BARS = 25
+
+Series = dict[str, dict[Value, Value]]
+
+
+def figure(reply: Reply, settings: Settings) -> dict[str, Any] | None:
+    """Columns in another unit than the first's are left to the table."""
+    measures, voice = measures_of(reply), voice_of(reply, settings)
+    if len(reply.rows) < 2 or not measures or not 1 <= len(reply.keys) <= 2:
+        return None
+    unit = reply.units.get(measures[0])
+    measures = [name for name in measures if reply.units.get(name) == unit]
+    timed = [name for name in reply.keys if all(re.match(r"\d{4}-\d\d\b", str(row[name])) for row in reply.rows)]
+    # Days in order of their size are a ranking, not a trend.
+    over_time = bool(timed) and (len(reply.keys) == 2 or _in_order([str(row[timed[0]]) for row in reply.rows]))
+    along = timed[0] if over_time else reply.keys[0]
+    series = _series(reply, along, measures, voice)
+    if len(series) > len(COLOURS):
+        return None
+    numbers = {"tickformat": ",.4~%" if unit == "percent" else ",.6~r", "showgrid": True, "gridcolor": GRID}
+    drawn = _lines(series).update_yaxes(numbers) if over_time else _bars(series, voice).update_xaxes(numbers)
+    legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
+    found: dict[str, Any] = drawn.update_layout(showlegend=True, legend=legend, colorway=COLOURS).to_plotly_json()
+    return found
+
+
+def chart_page(reply: Reply, settings: Settings) -> str:
+    """One offline file, with the sentence and the chart."""
+    page = Page(voice_of(reply, settings), "html")
+    page.figures += filter(None, [figure(reply, settings)])
+    return page.document(reply.sentence, page.render("answer.jinja", reply=reply), {}, get_plotlyjs())
+
+
+def _in_order(values: list[str]) -> bool:
+    return values == sorted(values)
+
+
+def _series(reply: Reply, along: str, measures: list[str], voice: Voice) -> Series:
+    across = next((name for name in reply.keys if name != along), None)
+    series: Series = {}
+    for row in reply.rows:
+        for name in measures[:1] if across else measures:
+            label = voice.value(row[across]) if across else reply.labels.get(name, name)
+            series.setdefault(label, {})[row[along]] = row[name]
+    return series
+
+
+def _lines(series: Series) -> go.Figure:
+    def line(name: str, points: dict[Value, Value]) -> go.Scatter:
+        times = sorted(points, key=str)
+        mode = "lines+markers" if len(times) <= 40 else "lines"
+        local = [str(each)[:19] for each in times]  # Plotly has no zones.
+        return go.Scatter(x=local, y=[points[each] for each in times], name=plain_text(name, 30), mode=mode)
+
+    lines = plain_figure([line(*each) for each in series.items()], 260)
+    return lines.update_xaxes(type="date", tickformatstops=[_stop(None, 864e5 - 1, "%m-%d %H:%M"), _stop(864e5, None)])
+
+
+def _stop(low: float | None, high: float | None, form: str = "%Y-%m-%d") -> dict[str, Any]:
+    return {"dtickrange": [low, high], "value": form}
+
+
+def _bars(series: Series, voice: Voice) -> go.Figure:
+    values = list(dict.fromkeys(value for points in series.values() for value in points))[:MOST_BARS]
+    bars = [
+        go.Bar(
+            x=[points.get(value) for value in values], name=plain_text(name, 30), orientation="h", hoverinfo="x+name"
+        )
+        for name, points in series.items()
+    ]
+    labels = [plain_text(re.sub(r"T00:00:00.*", "", voice.value(value)), 24) for value in values]
+    drawn = plain_figure(bars, 70 + (14 + 10 * len(bars)) * len(values))
+    return drawn.update_yaxes(tickvals=list(range(len(values))), ticktext=labels, autorange="reversed", showgrid=False)

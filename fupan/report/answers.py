@@ -1,0 +1,92 @@
+"""An answer as a table, as text and as a chart."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from fupan.claims import Claim
+from fupan.replies import Reply
+from fupan.report.page import escape_markdown
+from fupan.settings import Settings
+from fupan.settings.fields import Value
+from fupan.voice import Voice
+from fupan.wording import printable
+
+MOST_TEXT_ROWS = 20
+_TIMES = {"hour": "%Y-%m-%d %H:%M", "month": "%Y-%m", "quarter": "%Y-%m", "year": "%Y"}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A reply's rows as a reader sees them."""
+
+    heads: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    more: int
+
+
+def voice_of(reply: Reply, settings: Settings) -> Voice:
+    return Voice(settings.model_copy(update={"language": reply.language}), datetime.now(settings.zone).year)
+
+
+def sheet(reply: Reply, voice: Voice, most: int) -> Sheet:
+    rows, measures = reply.rows[:most], measures_of(reply)
+    return Sheet(
+        [printable(reply.labels.get(name, name)) for name in reply.columns],
+        [[printable(_cell(reply, name, row[name], voice)) for name in reply.columns] for row in rows],
+        [name in measures for name in reply.columns],
+        len(reply.rows) - len(rows),
+    )
+
+
+def measures_of(reply: Reply) -> list[str]:
+    def numeric(name: str) -> bool:
+        values = [row[name] for row in reply.rows if row[name] is not None]
+        return bool(values) and all(type(value) in (int, float) for value in values)
+
+    return [name for name in reply.columns if name not in reply.keys and numeric(name)]
+
+
+def route(reply: Reply, voice: Voice) -> str:
+    """How it was answered, and so how far it can be trusted."""
+    kind = "retrospective" if reply.why else "source" if reply.sources and not reply.sql else reply.tier
+    kind = "choice" if reply.lack == "choice" else "verified" if kind == "sql" and reply.verified else kind
+    agreed = [] if reply.confidence is None else [voice.say("answer.agreement", share=f"{reply.confidence:.0%}")]
+    return " · ".join([voice.say(f"route.{kind}"), *agreed])
+
+
+def as_text(reply: Reply, settings: Settings) -> str:
+    """For a chat."""
+    voice = voice_of(reply, settings)
+    return "\n\n".join(filter(None, [reply.sentence, "\n".join(_table(reply, voice)), *afterword(reply, voice)]))
+
+
+def as_markdown(reply: Reply, settings: Settings) -> str:
+    return "  \n".join(map(escape_markdown, as_text(reply, settings).splitlines()))
+
+
+def afterword(reply: Reply, voice: Voice) -> list[str]:
+    """The paragraphs that follow the table."""
+    choices = [f"{number}. {choice}" for number, choice in enumerate(reply.choices, 1)]
+    # A definition is the answer's own sentence, unless there are rows too.
+    sources = [
+        "\n".join([*[each.text] * (each.text not in reply.sentence), voice.say("answer.source", place=each.place)])
+        for each in reply.sources
+    ]
+    return [each for each in ("\n".join(choices), *sources, "\n".join([*reply.notes, route(reply, voice)])) if each]
+
+
+def _table(reply: Reply, voice: Voice) -> list[str]:
+    if len(reply.rows) < 2 and len(reply.columns) < 2:  # The sentence says it.
+        return []
+    shown = sheet(reply, voice, MOST_TEXT_ROWS)
+    more = [voice.say("answer.more_rows", count=shown.more)] if shown.more else []
+    return [*(" | ".join(row) for row in (shown.heads, *shown.rows)), *more]
+
+
+def _cell(reply: Reply, name: str, value: Value, voice: Voice) -> str:
+    if name == "time" and name in reply.keys and reply.lookup and isinstance(value, str):
+        return f"{datetime.fromisoformat(value):{_TIMES.get(reply.lookup.grain or '', '%Y-%m-%d')}}"
+    if name in reply.keys or isinstance(value, str | bool):
+        return voice.value(value)
+    return voice.number(Claim(value=value, style="value", unit=reply.units.get(name), method="rows"))
