@@ -30,6 +30,8 @@ class JobHealth(Frozen):
     """Names the suggested fix in the wording."""
     cause: str | None = None
     """The same for jobs whose faults share a cause. None where the cause is unknown, or the job's own."""
+    run: str | None = None
+    """The faulty run's id in Prefect."""
     link: str | None = None
     risks: list[Risk] = []
     """Each names a coming risk in the wording."""

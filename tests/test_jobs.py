@@ -8,12 +8,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from prefect.settings import temporary_settings
 
+from fupan.inspection.job_reader import JobReader
 from fupan.inspection.job_records import KnownJob, LogRecord, Run
 from fupan.inspection.jobs import Finding, find_fault, foresee
 from fupan.inspection.remedies import REMEDIES, explain, mask
 from fupan.report.jobs import describe_job, describe_risks
 from fupan.settings.jobs import Job
-from fupan.tasks.job_reader import JobReader
 from fupan.tasks.jobs import survey_jobs
 from fupan.wording import phrases
 from fupan.workspace import Workspace

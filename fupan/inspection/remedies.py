@@ -1,6 +1,7 @@
 """From a faulty run's logs to its telling lines, a suggested fix and a cause."""
 
 import logging
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,12 @@ from hashlib import sha256
 from fupan.inspection.job_records import KnownJob, LogRecord
 from fupan.inspection.jobs import Finding
 from fupan.wording import printable
+from fupan.workspace import Workspace
 
 MOST_LINES = 4
 LONGEST_LINE = 300
 LONGEST_READ = 2000
+SHORTEST_SECRET = 8
 
 # The first that matches wins, so the particular come before the general.
 REMEDIES = {
@@ -89,13 +92,13 @@ def explain(job: KnownJob, finding: Finding, records: Sequence[LogRecord], secre
         lines = _distinct(line for record in records for line in _lines(record.text, secrets))
         warnings = [record.text for record in records[:MOST_LINES] if record.level >= logging.WARNING]
         warned = [line for text in warnings for line in _lines(text, secrets)]
-        return Explanation(_clipped(lines[::-1]), _remedy(warned) or finding.fault)
+        return Explanation(_clipped(lines[::-1]), remedy_for(warned) or finding.fault)
 
     errors = [record for record in records if record.level >= logging.ERROR] or records
     texts = [run.message, *(record.text for record in errors)]
     lines = _distinct(line for text in texts for line in _lines(text, secrets))
     for line in lines:
-        if remedy_found := _remedy([line]):
+        if remedy_found := remedy_for([line]):
             return Explanation(_clipped(lines), remedy_found, _cause(remedy_found, line, job))
     # An exit code or a bare exception is the same for many faults that have nothing in common.
     telling = lines and not re.search(r"exited with|status code|^\w+$", lines[0])
@@ -109,6 +112,28 @@ def mask(line: str, secrets: Sequence[str] = ()) -> str:
     for pattern in _SECRETS:
         line = pattern.sub(lambda match: f"{match[match.lastindex or 1]}***", line)
     return line
+
+
+def hide_secrets(text: str, secrets: Sequence[str]) -> str:
+    return "\n".join(mask(line, secrets) for line in text.split("\n"))
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(re.search(rf"{_SECRET_NAME}\w{{0,20}}$|^authorization$", name[-LONGEST_LINE:], re.IGNORECASE))
+
+
+def known_secrets(workspace: Workspace) -> list[str]:
+    """What this process knows to be secret, in case a job logged it too. The longest first."""
+    settings = workspace.settings
+    written = [f"{channel.url} {channel.secret}" for channel in settings.channels.values()]
+    written += [f"{service.url} {service.headers}" for service in settings.services.values()]
+    named = set(re.findall(r"\$\{(\w+)\}", " ".join([*written, *(each.url for each in settings.connections.values())])))
+    values = (
+        value
+        for name, value in os.environ.items()
+        if name in named or re.search("SECRET|TOKEN|PASSW|_KEY$|WEBHOOK|AUTH_STRING", name)
+    )
+    return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
 
 
 def _lines(text: str, secrets: Sequence[str]) -> Iterator[str]:
@@ -137,7 +162,7 @@ def _clipped(lines: list[str]) -> list[str]:
     return [line if len(line) <= LONGEST_LINE else f"{line[: LONGEST_LINE - 1]}…" for line in lines]
 
 
-def _remedy(lines: list[str]) -> str | None:
+def remedy_for(lines: list[str]) -> str | None:
     return next((name for line in lines for name, pattern in REMEDIES.items() if pattern.search(line)), None)
 
 

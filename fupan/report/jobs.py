@@ -10,9 +10,9 @@ def describe_job(health: JobHealth, language: Language) -> tuple[str, list[str]]
     if not health.fault:
         return _say("job.healthy", language, job=health.job), []
     kind = "crashed" if health.fault == "failed" and health.state == "Crashed" else health.fault
-    headline = _say(f"job.{kind}", language, job=health.job, time=_duration(health.seconds or 0, language))
+    headline = _say(f"job.{kind}", language, job=health.job, time=duration(health.seconds or 0, language))
     if health.fault in ("stuck", "slow") and health.usual_seconds is not None:
-        headline = _say("job.usually", language, text=headline, usual=_duration(health.usual_seconds, language))
+        headline = _say("job.usually", language, text=headline, usual=duration(health.usual_seconds, language))
     if health.streak > 1:
         headline = _say("job.streak", language, text=headline, count=health.streak)
     details = [_say("job.log", language, line=line) for line in health.log]
@@ -22,12 +22,12 @@ def describe_job(health: JobHealth, language: Language) -> tuple[str, list[str]]
 
 
 def describe_risks(health: JobHealth, language: Language) -> list[str]:
-    early, late = (_duration(seconds, language) for seconds in health.creep or (0, 0))
+    early, late = (duration(seconds, language) for seconds in health.creep or (0, 0))
     values = {"job": health.job, "early": early, "late": late, "count": health.troubled_runs, "runs": health.runs}
     return [_say(f"job_risk.{risk}", language, **values) for risk in health.risks]
 
 
-def _duration(seconds: float, language: Language) -> str:
+def duration(seconds: float, language: Language) -> str:
     for unit, length, least in (("days", 86_400, 2), ("hours", 3600, 1.5), ("minutes", 60, 1.5)):
         if (count := seconds / length) >= least:
             return _say(f"job_time.{unit}", language, count=f"{round(count, 1 if count < 10 else 0):g}")

@@ -17,6 +17,7 @@ from fupan.settings.monitors import Chain, Monitor
 from fupan.settings.people import Owner
 from fupan.settings.questions import Asking
 from fupan.settings.roles import Role
+from fupan.settings.services import Service
 
 
 class Limits(Block):
@@ -44,6 +45,7 @@ class Settings(Block):
     roles: dict[str, Role] = Field({}, exclude=True, description="Data roles. With none, everyone sees all data.")
     monitors: dict[str, Monitor] = Field({}, exclude=True, description="What inspections watch.")
     jobs: dict[str, Job] = Field({}, exclude=True, description="Prefect flows that inspections watch.")
+    services: dict[str, Service] = Field({}, exclude=True, description="What the specialists of a diagnosis read.")
     chains: dict[str, Chain] = Field({}, exclude=True, description="Each business line's jobs, tables and metrics.")
     channels: dict[str, Channel] = Field({}, exclude=True, description="Where messages go.")
     reports: dict[str, ScheduledReport] = Field({}, exclude=True, description="Retrospectives on a schedule.")

@@ -5,12 +5,11 @@ Replies are read as plain JSON: Prefect's own models take longer to build than t
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
-from prefect.client.orchestration import SyncPrefectClient
 from pydantic import TypeAdapter
 
 from fupan.inspection.job_records import KnownJob, LogRecord, Run
@@ -29,8 +28,9 @@ _OUTCOMES: dict[str, Literal["succeeded", "failed", "cancelled"]] = {
 
 
 class JobReader:
-    def __init__(self, client: SyncPrefectClient) -> None:
-        self._client = client
+    def __init__(self, post: Callable[[str, Json], object]) -> None:
+        """`post` sends a body to a route, and returns the JSON of the reply."""
+        self._post = post
         # A server sets its own page size, and refuses a larger one. So none is asked for, and it is learnt.
         self._widest_page = 1
 
@@ -110,8 +110,7 @@ class JobReader:
             offset += len(page)
 
     def _page(self, kind: str, **body: Any) -> list[Json]:
-        route: Any = f"/{kind}/filter"
-        page = _PAGE.validate_json(self._client.request("POST", route, json=body).content)
+        page = _PAGE.validate_python(self._post(f"/{kind}/filter", body))
         self._widest_page = max(self._widest_page, len(page))
         return page
 

@@ -1,0 +1,171 @@
+"""What `specialist.yaml` may say."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from fupan.errors import InputError, suggest
+from fupan.settings.fields import Block, Language, Names, listed
+from fupan.team.specialists.expressions import names_in
+from fupan.team.specialists.parameters import Parameter
+from fupan.warehouse.activity import DIALECTS, parameters_in
+
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+ALWAYS_KNOWN = {"zone", "language"}
+KNOWN_IN_CHECKS = {"clue", "start", "end", "now", "place", "dialect", "tables", *ALWAYS_KNOWN}
+
+Wording = Annotated[
+    dict[Language, str],
+    BeforeValidator(lambda text: {"en": text} if isinstance(text, str) else text),
+    Field(min_length=1),
+]
+
+
+class Paging(Block):
+    parameter: str
+    """Goes in the body where there is one, and else in the query."""
+    next: str | None = None
+    """Its value for the next page, from the `reply`. By default it is an offset: the count of rows so far."""
+
+
+class Operation(Block):
+    id: str = Field(pattern=r"^\w+$")
+    description: str
+    rare: bool = False
+    """Described to a model only on request."""
+    parameters: dict[str, Parameter] = {}
+    builtin: str | None = None
+    sql: dict[str, str] = {}
+    """By the kind of warehouse."""
+    get: str | None = Field(None, pattern=r"^(/[\w.~{}:@-]*)+$")
+    post: str | None = Field(None, pattern=r"^(/[\w.~{}:@-]*)+$")
+    query: dict[str, Any] = {}
+    body: dict[str, Any] | None = None
+    paging: Paging | None = None
+    rows: str = "reply"
+    columns: dict[str, str] = {}
+    most_rows: int = Field(200, ge=1, le=5000)
+
+    @property
+    def path(self) -> str | None:
+        return self.get or self.post
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if sum(map(bool, (self.builtin, self.sql, self.get, self.post))) != 1:
+            raise InputError("an operation needs one of get, post and sql, and no more.")
+        if self.body is not None and not self.post:
+            raise InputError("only `post` takes a body.")
+        used = set(PLACEHOLDER.findall(str([self.path, self.query, self.body])))
+        for kind, sql in self.sql.items():
+            _require_known(kind, DIALECTS, "kind of warehouse")
+            used |= parameters_in(sql, kind)
+        for name in sorted(used):
+            _require_known(name, self.parameters, "parameter")
+        for name in {"service", "connection"} & self.parameters.keys() if not self.builtin else ():
+            raise InputError(f'fupan itself adds the parameter "{name}". Choose another name.')
+        _require_names([self.rows, self.paging and self.paging.next], {"reply", *ALWAYS_KNOWN})
+        _require_names(list(self.columns.values()), {"row", "reply", *ALWAYS_KNOWN})
+        return self
+
+
+class Step(Block):
+    """Calls an operation, and gives each of its rows a name in turn."""
+
+    operation: str
+    name: str = Field("row", pattern=r"^[A-Za-z_]\w*$")
+    given: dict[str, str] = {}
+    where: str | None = None
+    latest: str | None = None
+    """Keeps only the row for which this is greatest."""
+
+    def require_names(self, known: set[str]) -> set[str]:
+        _require_names(list(self.given.values()), known)
+        _require_names([self.where, self.latest], known | {self.name})
+        return known | {self.name}
+
+
+Steps = Annotated[list[Step], BeforeValidator(listed)]
+
+
+class Finding(Block):
+    kind: str
+    when: str | None = None
+    read: Steps = []
+    fault: bool = True
+    statement: Wording
+    next_step: Wording | None = None
+    at: str | None = None
+    upstream: dict[str, str] = {}
+    """For each kind of clue, a name or a list of them."""
+    mentions: Step | None = None
+    """Rows to search for other specialists' patterns, besides those that were found."""
+
+    def require_names(self, known: set[str]) -> None:
+        _require_names([self.when], known)
+        for step in self.read:
+            known = step.require_names(known)
+        if self.mentions:
+            self.mentions.require_names(known)
+        _require_names([self.at, *self.upstream.values()], known)
+        _require_names([], {*known, "count"}, [*self.statement.values(), *(self.next_step or {}).values()])
+
+
+class Check(Block):
+    takes: Names = Field(min_length=1)
+    builtin: str | None = None
+    pattern: re.Pattern[str] | None = None
+    """How to know such a clue in another service's log."""
+    find: Step | None = None
+    """What the clue names. Each row is checked."""
+    findings: list[Finding] = []
+    healthy: Wording | None = None
+
+    def steps(self) -> Iterator[Step]:
+        for step in (self.find, *(step for each in self.findings for step in (*each.read, each.mentions))):
+            if step:
+                yield step
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.builtin and not (self.findings and any(self.steps())):
+            raise InputError("a check needs `findings`, and an operation to `find` or `read`.")
+        known = self.find.require_names(KNOWN_IN_CHECKS) if self.find else KNOWN_IN_CHECKS
+        for finding in self.findings:
+            finding.require_names(known)
+        _require_names([], known, list((self.healthy or {}).values()))
+        return self
+
+
+class Folder(Block):
+    remit: str
+    service: str | None = None
+    """The kind of entry under `services` that it reads."""
+    operations: list[Operation] = Field(min_length=1)
+    checks: list[Check] = []
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        operations = {operation.id: operation for operation in self.operations}
+        if len(operations) < len(self.operations):
+            raise InputError("two operations have the same id. Rename one.")
+        if any(operation.sql if self.service else operation.path for operation in self.operations):
+            raise InputError("`get` and `post` need a `service`, and `sql` takes none. Make a folder for each.")
+        for step in (step for check in self.checks for step in check.steps()):
+            _require_known(step.operation, operations, "operation")
+            for name in step.given:
+                _require_known(name, operations[step.operation].parameters, f"parameter of {step.operation}")
+        return self
+
+
+def _require_known(name: str, known: Any, what: str) -> None:
+    if name not in known:
+        raise InputError(f'"{name}" is no {what}. {suggest(name, known)}')
+
+
+def _require_names(expressions: list[Any], known: set[str], templates: list[str] | None = None) -> None:
+    for template in [*(f"{{{{ {each} }}}}" for each in expressions if each), *(templates or [])]:
+        for name in sorted(names_in(template)):
+            _require_known(name, sorted(known), "name that is known here")

@@ -1,0 +1,128 @@
+"""Performing an operation of a specialist's catalogue."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from itertools import islice
+from typing import Any
+
+from fupan.errors import InputError, Refusal, suggest
+from fupan.inspection.remedies import hide_secrets, is_secret_name, known_secrets
+from fupan.team import builtin
+from fupan.team.specialists.expressions import evaluate
+from fupan.team.specialists.folder import Operation
+from fupan.team.specialists.parameters import read_parameters
+from fupan.team.specialists.requests import Line, build_request
+from fupan.team.specialists.roster import Specialist, specialist_of
+from fupan.team.specialists.scheduler import READERS
+from fupan.warehouse.activity import read_activity
+from fupan.warehouse.door import plain
+from fupan.workspace import Workspace
+
+LONGEST_CELL = 4000
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Rows:
+    rows: list[Row]
+    cut: bool = False
+
+
+def perform(
+    workspace: Workspace,
+    specialist: Specialist | str,
+    operation: Operation | str,
+    parameters: Mapping[str, Any],
+    run: str | None = None,
+) -> list[Row]:
+    """Rows that JSON can hold, without secrets. If there were too many, the last says so. `run` goes in the log."""
+    name = operation if isinstance(operation, str) else operation.id
+    found = read(workspace, specialist_of(workspace, specialist), name, parameters, run)
+    note = [{"note": f"Only the first {len(found.rows)} rows were read."}] if found.cut else []
+    return [*as_json(found.rows), *note]
+
+
+def read(workspace: Workspace, specialist: Specialist, name: str, given: Mapping[str, Any], run: str | None) -> Rows:
+    if name not in specialist.operations:
+        raise InputError(f'{specialist.name} has no operation "{name}". {suggest(name, specialist.operations)}')
+    if (specialist.services or specialist.connections) and not workspace.caller.sees_all:
+        raise Refusal(f"logs and running queries can hold any data, so {specialist.name} is for unlimited data roles.")
+    operation, zone = specialist.operations[name], workspace.settings.zone
+    try:
+        values = read_parameters(operation.parameters, given, zone)
+        request = build_request(operation, values)
+    except InputError as error:
+        raise InputError(f"operation {name}: {error}") from None
+    if operation.builtin and not (specialist.services and operation.builtin in READERS):
+        return Rows(builtin_named(builtin.OPERATIONS, operation.builtin)(workspace, values))
+
+    most, secrets = operation.most_rows, known_secrets(workspace)
+    if operation.sql:
+        sql = operation.sql[specialist.connections[values["connection"]]]
+        rows = _rows(workspace, operation, read_activity(workspace, values["connection"], sql, values, most + 1, run))
+    else:
+        line = Line(workspace, values["service"], specialist.services[values["service"]], run)
+        secrets = sorted([*line.secrets, *secrets], key=len, reverse=True)
+
+        def pages() -> Iterator[Row]:
+            asked, count, widest, paging = request, 0, 1, operation.paging
+            while True:
+                yield from (page := _rows(workspace, operation, reply := line.send(asked)))
+                count, widest = count + len(page), max(widest, len(page))
+                if not paging:
+                    return
+                # A server sets its own page size, so the last page is the one that is shorter than the others.
+                offset = count if len(page) == widest else None
+                if not (following := evaluate(paging.next, _names(workspace, reply)) if paging.next else offset):
+                    return
+                part = "query" if asked.body is None else "body"
+                asked = replace(asked, **{part: getattr(asked, part) | {paging.parameter: following}})
+
+        found = READERS[operation.builtin](workspace, line, values) if operation.builtin else pages()
+        rows = list(islice(found, most + 1))
+    return Rows(_cleaned(rows[:most], secrets, zone), len(rows) > most)
+
+
+def builtin_named(known: Mapping[str, Any], name: str) -> Any:
+    if name not in known:
+        raise InputError(f'a specialist names the builtin "{name}", which fupan lacks. {suggest(name, known)}')
+    return known[name]
+
+
+def as_json(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: as_json(each) for key, each in value.items()}
+    return [as_json(each) for each in value] if isinstance(value, list | tuple) else plain(value)
+
+
+def _names(workspace: Workspace, reply: Any) -> dict[str, Any]:
+    return {"reply": reply, "zone": workspace.settings.zone, "language": workspace.settings.language}
+
+
+def _rows(workspace: Workspace, operation: Operation, reply: Any) -> list[Row]:
+    names = _names(workspace, reply)
+    found = evaluate(operation.rows, names)
+    rows = found if isinstance(found, list) else [] if found is None else [found]
+    if not operation.columns:
+        return [row if isinstance(row, dict) else {"value": row} for row in rows]
+    return [{key: evaluate(each, names | {"row": row}) for key, each in operation.columns.items()} for row in rows]
+
+
+def _cleaned(value: Any, secrets: Sequence[str], zone: tzinfo) -> Any:
+    if isinstance(value, dict):
+        return {
+            hide_secrets(key, secrets): "***"
+            if isinstance(each, str) and is_secret_name(key)
+            else _cleaned(each, secrets, zone)
+            for key, each in value.items()
+        }
+    if isinstance(value, list):
+        return [_cleaned(each, secrets, zone) for each in value]
+    if isinstance(value, datetime):
+        return (value if value.tzinfo else value.replace(tzinfo=UTC)).astimezone(zone)
+    if not isinstance(value, str):
+        return value
+    # A stack trace says most at its two ends.
+    text, half = hide_secrets(value, secrets), LONGEST_CELL // 2
+    return text if len(text) <= LONGEST_CELL else f"{text[:half]}\n…\n{text[-half:]}"

@@ -1,0 +1,165 @@
+"""Building and sending an operation's HTTP requests, to the configured service and nowhere else."""
+
+import json
+import ssl
+from base64 import b64encode
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from time import monotonic
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from fupan.errors import FupanError, InputError, ServiceError
+from fupan.settings.services import Service
+from fupan.store.database import connect
+from fupan.store.queries import log_query
+from fupan.team.specialists.folder import PLACEHOLDER, Operation
+from fupan.workspace import Workspace
+
+MOST_BYTES = 10_000_000
+SHORTEST_CREDENTIAL = 4
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    query: dict[str, Any]
+    body: dict[str, Any] | None = None
+
+
+def build_request(operation: Operation, values: Mapping[str, Any]) -> Request:
+    """Whatever stands for an optional parameter that was not given is left out."""
+    written = {name: value.isoformat() if isinstance(value, datetime) else value for name, value in values.items()}
+
+    def in_path(name: str) -> str:
+        # Some servers decode a path before they route it, so escaping these is not enough.
+        if not (text := str(written[name])).strip(". ") or set(text) & set("/\\%;"):
+            raise InputError(f"{name} goes into a path, so it cannot be only dots, or have / \\ % or ; in it.")
+        return quote(text, safe="")
+
+    path = "/".join(
+        PLACEHOLDER.sub(lambda match: in_path(match[1]), segment)
+        for segment in (operation.path or "").split("/")
+        if written.keys() >= set(PLACEHOLDER.findall(segment))
+    )
+    body = (_filled(operation.body, written) or {}) if operation.post else None
+    return Request("POST" if operation.post else "GET", path, _filled(operation.query, written) or {}, body)
+
+
+def _filled(template: Any, values: Mapping[str, Any]) -> Any:
+    if isinstance(template, dict):
+        entries = {key: _filled(each, values) for key, each in template.items()}
+        return {key: each for key, each in entries.items() if each is not None} or None
+    if isinstance(template, list):
+        return [filled for each in template if (filled := _filled(each, values)) is not None] or None
+    if not isinstance(template, str):
+        return template
+    if whole := PLACEHOLDER.fullmatch(template):
+        return values.get(whole[1])
+    given = values.keys() >= set(PLACEHOLDER.findall(template))
+    return PLACEHOLDER.sub(lambda match: str(values[match[1]]), template) if given else None
+
+
+class Line:
+    """To one service, for one operation: its requests share a time limit, and each is in the audit log."""
+
+    def __init__(self, workspace: Workspace, name: str, service: Service, run: str | None) -> None:
+        self._workspace, self._name, self._run = workspace, name, run
+        self._seconds, self._deadline = service.seconds, monotonic() + service.seconds
+        place = ("services", name)
+        try:
+            url = httpx.URL(workspace.expand(service.url, place).strip())
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        if url.scheme not in ("http", "https") or not url.host or url.query or url.fragment:
+            form = "http(s)://USER:PASSWORD@HOST:PORT/PATH. Write @, / ? or # in a password as %40, %2F, %3F or %23"
+            raise workspace.error(place, f"the url of service {name} is not {form}.")
+        headers = {key: workspace.expand(value, place).strip() for key, value in service.headers.items()}
+        if url.userinfo:
+            headers["Authorization"] = f"Basic {b64encode(f'{url.username}:{url.password}'.encode()).decode()}"
+        if not all((key + value).isascii() and (key + value).isprintable() for key, value in headers.items()):
+            raise workspace.error(place, f"a header of service {name} is not one line of ASCII. Correct it.")
+        self._base, self._headers = str(url.copy_with(userinfo=b"")).rstrip("/"), headers
+        credentials = [url.password, *(value.rpartition(" ")[2] for key, value in headers.items() if _is_secret(key))]
+        self.secrets = [secret for secret in credentials if len(secret) >= SHORTEST_CREDENTIAL]
+
+    def send(self, request: Request) -> Any:
+        """The JSON of the reply."""
+        target = httpx.URL(request.path, params=request.query or None)
+        body = "" if request.body is None else json.dumps(request.body, ensure_ascii=False)
+        entry, started = f"{request.method} {self._name}:{target} {body}".strip(), monotonic()
+        with connect(self._workspace) as store:
+            try:
+                reply = self._exchange(request)
+            except FupanError as error:
+                log_query(store, self._run, entry, monotonic() - started, error=str(error))
+                raise
+            log_query(store, self._run, entry, monotonic() - started, row_count=_count(reply))
+        return reply
+
+    def _exchange(self, request: Request) -> Any:
+        late = self._error(f"took more than {self._seconds:g} seconds", "Look at its load, or raise its `seconds`")
+        if (left := self._deadline - monotonic()) <= 0:
+            raise late
+        content = bytearray()
+        try:
+            # A proxy from the environment would be another host, and would see the credentials.
+            with (
+                httpx.Client(verify=_certificates(), trust_env=False, timeout=left, headers=self._headers) as client,
+                client.stream(
+                    request.method,
+                    self._base + request.path,
+                    params=request.query or None,
+                    json=request.body,
+                    headers={"Accept": "application/json", "Accept-Encoding": "identity"},
+                ) as response,
+            ):
+                self._require_success(response, request)
+                for chunk in response.iter_bytes():
+                    content += chunk
+                    if len(content) > MOST_BYTES:
+                        raise self._error(f"sent more than {MOST_BYTES:,} bytes", "Ask for less")
+                    if monotonic() > self._deadline:
+                        raise late
+            return json.loads(content)
+        except httpx.TimeoutException:
+            raise late from None
+        except httpx.HTTPError as error:
+            raise self._error(f"does not answer ({type(error).__name__})", "Check that it is up, and its url") from None
+        except (ValueError, RecursionError):
+            raise self._error("did not answer in JSON", "Check its url") from None
+
+    def _require_success(self, response: httpx.Response, request: Request) -> None:
+        if response.is_success:
+            return
+        remedies = {
+            400: "Check the parameters",
+            401: "Check its credentials",
+            403: "Check its credentials",
+            404: "It may not know that id; else check its url",
+            422: "Check the parameters",
+        }
+        redirected = "Redirects are not followed, so give its final url" if response.is_redirect else "Look at its log"
+        remedy = remedies.get(response.status_code, redirected)
+        raise self._error(f"answered {request.path} with HTTP {response.status_code}", remedy)
+
+    def _error(self, what: str, remedy: str) -> ServiceError:
+        return ServiceError(f"service {self._name} {what}. {remedy}.")
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _is_secret(header: str) -> bool:
+    return any(word in header.lower() for word in ("auth", "token", "key", "secret", "cookie", "password"))
+
+
+def _count(reply: Any) -> int:
+    return len(reply) if isinstance(reply, list) else 1
