@@ -60,7 +60,7 @@ def answer_query(
     tables = {table for measure in measures for table in measure.tables}
     timed = sorted(table for table in tables if dictionary.tables[table].time)
     for table in timed:
-        _require_whole(table, dictionary.tables[table].grain, grain, asked)
+        require_whole(table, dictionary.tables[table].grain, grain, asked)
     covered = asked or _whole_extent(warehouse, timed)
     spans, names = [asked.span] if asked else None, [measure.name for measure in measures]
     sparse = SparseQuery(dictionary, keys, grain, scope)
@@ -75,7 +75,7 @@ def answer_query(
         # A spine runs for decades, so its first rows may all lie before the data.
         raise Refusal(f"the times of {sparse.spine} make more than {len(result.table):,} rows. Give a --period.")
 
-    incomplete = _incomplete(warehouse, timed, covered) if covered else {}
+    incomplete = find_incomplete(warehouse, timed, covered) if covered else {}
     zone = warehouse.workspace.settings.zone
     rows = [dict(row) for row in result.rows]
     for row in rows:
@@ -95,7 +95,7 @@ def answer_query(
     )
 
 
-def _require_whole(table: str, step: Grain | None, grain: Grain | None, period: Period | None) -> None:
+def require_whole(table: str, step: Grain | None, grain: Grain | None, period: Period | None) -> None:
     """A row that stands for a month cannot be shared out among its days."""
     if step and grain and get_args(Grain).index(grain) < get_args(Grain).index(step):
         raise Refusal(f"table {table} is kept by {step}, so it cannot be split by {grain}. Use --grain {step}.")
@@ -132,7 +132,7 @@ def _whole_extent(warehouse: Warehouse, tables: list[str]) -> Period | None:
     return period
 
 
-def _incomplete(warehouse: Warehouse, tables: list[str], period: Period) -> dict[str, datetime]:
+def find_incomplete(warehouse: Warehouse, tables: list[str], period: Period) -> dict[str, datetime]:
     # Only the end matters, so only the last weeks are read.
     tail = Period(max(period.first, period.last - 4 * WEEK), period.last)
     context = Period(tail.first - 4 * WEEK, tail.first).days

@@ -93,11 +93,11 @@ class _Conversation(Generic[T, R]):
         # options come from the data, so it goes last and not in the system message.
         schema = json.dumps(self.schema, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
         fields = ", ".join(json.dumps(name, ensure_ascii=False) for name in self.schema.get("properties", ()))
-        ending = block("shape", schema) + say("ending", fields=inert(fields))
-        room = int(most * (1 - RETRY_SHARE)) - _size([system]) - estimate(ending) - MESSAGE
+        shape, question = block("shape", schema) + say("ending", fields=inert(fields)), block("question", view.question)
+        room = int(most * (1 - RETRY_SHARE)) - _size([system]) - estimate(shape + question) - MESSAGE
         if estimate(text := view.fit(room)) > room:
             raise self._unsent("budget", f"the brief and options pass {most:,} tokens. Raise model.prompt_tokens")
-        return [system, Message(role="user", content=text + ending)]
+        return [system, Message(role="user", content=f"{shape}\n{text}{question}" if question else text + shape)]
 
     def _obtain(self, messages: list[Message]) -> tuple[Reply, dict[str, Any]]:
         """A reply with its span's fields, through whatever pauses and changes of dialect the endpoint asks for."""

@@ -25,6 +25,8 @@ class View:
     history: "History | None" = None
     most_tokens: int | None = None
     """For the whole prompt. The door takes its own words and the reply's shape out of it."""
+    question: str = ""
+    """It is never cut, and ends the prompt, so that a provider's cache can hold all that two questions share."""
 
     @classmethod
     def of(cls, brief: str, constraints: Sequence[str], task: str) -> Self:

@@ -8,7 +8,7 @@ from typing import Any
 from fupan.wording import template_text
 
 # Our own tags, any closing or bare tag, and the markers of chat templates such as <|im_end|>. `a < b` and `a<b` stay.
-_TAG = re.compile(r"<(?=\s*[/|｜]|\w+>|\s*(?:brief|constraints|memory|results|task|shape|problem)\b)", re.I)
+_TAG = re.compile(r"<(?=\s*[/|｜]|\w+>|\s*(?:brief|constraints|memory|results|task|question|shape|problem)\b)", re.I)
 
 
 @cache
