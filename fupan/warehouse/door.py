@@ -22,7 +22,7 @@ from fupan.periods import Span
 from fupan.semantic.binding import Binding, Catalog
 from fupan.semantic.compiler import Compiled, Selection, compile_parts, in_order
 from fupan.semantic.dictionary import Dictionary
-from fupan.semantic.expressions import DIALECT
+from fupan.semantic.expressions import DIALECT, LONGEST
 from fupan.semantic.restriction import restricted
 from fupan.settings.fields import Value
 from fupan.store.database import connect
@@ -43,6 +43,16 @@ progress = logging.getLogger("fupan.progress")
 
 class DuplicatedKey(Refusal):
     """A table that is joined to has two rows for one key."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """A person's or a model's SQL that has passed the guard."""
+
+    tree: exp.Query
+    joined: frozenset[str]
+    columns: frozenset[str]
+    """In lower case, every name that may be a column."""
 
 
 @dataclass(frozen=True)
@@ -92,11 +102,12 @@ class Warehouse:
             )
         return result
 
-    def run(self, query: Compiled | exp.Query, most: int | None = None, *, cited: bool = False) -> Result:
-        if isinstance(query, Compiled):
+    def run(self, query: Compiled | Written | exp.Query, most: int | None = None, *, cited: bool = False) -> Result:
+        masked = query.columns if isinstance(query, Written) else None
+        if isinstance(query, Compiled | Written):
             self.require_unique(query.joined)
             query = query.tree
-        query = permitted(self, query)
+        query = permitted(self, query, masked)
         asked = query.sql(DIALECT, pretty=True, comments=False)
         if asked in self._cited:
             return self._cited[asked]
@@ -126,6 +137,10 @@ class Warehouse:
         result = Result(hashlib.sha256(request.encode()).hexdigest()[:12], request, pa.Table.from_pylist(rows), False)
         log_query(self._store, self._run, request, seconds, row_count=len(rows), cited=result.cited)
         return result
+
+    def record_refusal(self, sql: str, refusal: Refusal) -> None:
+        text = sql[:LONGEST].replace("\0", "").encode(errors="replace").decode()
+        log_query(self._store, self._run, text, 0, error=str(refusal))
 
     def forget(self) -> None:
         """Read the files anew from here on."""

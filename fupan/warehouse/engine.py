@@ -1,5 +1,6 @@
 """DuckDB in memory over the workspace's files, shut off from everything else, and the way to its warehouses."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -123,6 +124,12 @@ class Engine:
             if self._reaches_out(query):
                 self.connections.require_translation(query)
             return {name: kind for name, kind, *_ in described}
+
+    def parsed(self, sql: str) -> dict[str, Any]:
+        """The syntax tree that DuckDB itself makes of a SELECT, or else its error."""
+        with self.plain_errors():
+            [(text,)] = self.connection.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()
+        return dict(json.loads(text))
 
     def is_remote(self, table: str) -> bool:
         return self._reaches_out(exp.table_(table, quoted=True))

@@ -1,5 +1,6 @@
 """A caller's rows and columns, applied to a query on its way through the door."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
@@ -9,26 +10,45 @@ from fupan.semantic.expressions import column
 from fupan.semantic.restriction import hidden_columns
 from fupan.semantic.terms import inside
 from fupan.settings.roles import Role
+from fupan.warehouse.ctes import name_apart
 
 if TYPE_CHECKING:
     from fupan.warehouse.door import Warehouse
 
 
-def permitted(warehouse: "Warehouse", query: exp.Query) -> exp.Query:
-    """Every table gives way to the part of it that the role may see, so nothing around it can reach the rest."""
+def permitted(warehouse: "Warehouse", query: exp.Query, masked: Collection[str] | None = None) -> exp.Query:
+    """Every table gives way to the part of it that the role may see, so nothing around it can reach the rest.
+
+    `masked` are the columns, in lower case, of SQL that fupan did not write. An engine may test its conditions before
+    the role's, and one that fails on a chosen value would tell of a hidden row. So in such rows they read as null.
+    """
     caller = warehouse.workspace.caller
     if caller.sees_all or caller.access is None:  # A caller who sees nothing cannot open a warehouse.
         return query
     tables = {name.casefold(): name for name in warehouse.dictionary.tables}
     query = query.copy()
+    ctes = name_apart(query, tables)
     for node in list(query.find_all(exp.Table)):
+        if node.name in ctes or is_series(node):
+            continue
         if node.db or node.name.casefold() not in tables:
             raise Refusal(f"the role {caller.role} may read only the workspace's tables that are open to it.")
-        _limit(warehouse, caller.access, node, tables[node.name.casefold()], ())
+        _limit(warehouse, caller.access, node, tables[node.name.casefold()], (), masked)
     return query
 
 
-def _limit(warehouse: "Warehouse", role: Role, node: exp.Table, name: str, within: tuple[str, ...]) -> None:
+def is_series(table: exp.Table) -> bool:
+    return isinstance(table.this, exp.GenerateSeries)
+
+
+def _limit(
+    warehouse: "Warehouse",
+    role: Role,
+    node: exp.Table,
+    name: str,
+    within: tuple[str, ...],
+    masked: Collection[str] | None = None,
+) -> None:
     table, reachable = warehouse.table(name), warehouse.dictionary.reachable(name)
     hidden, columns = hidden_columns(role, name), warehouse.catalog.columns(name)
     # The column that was meant would be left open.
@@ -38,7 +58,15 @@ def _limit(warehouse: "Warehouse", role: Role, node: exp.Table, name: str, withi
     if not (rows or hidden):
         return
     condition = inside(rows)(table)
-    select = table.select(*(column(each, name) for each in columns if each.casefold() not in hidden)).where(condition)
+    shown = [column(each, name) for each in columns if each.casefold() not in hidden]
+    values: list[exp.Expr] = [*shown]
+    if rows and masked is not None:
+        # A masked partition column would have the engine read every partition.
+        values = [
+            each if each == table.partition else exp.case().when(condition, each).as_(each.name, quoted=True)
+            for each in [each for each in shown if each.name.casefold() in masked] or shown[:1]
+        ]
+    select = table.select(*values).where(condition)
     warehouse.require_unique(frozenset(route.table for route in table.joined.values()))
     # A lookup file that is joined to a warehouse's table is written into the SQL, which the report shows.
     for joined in [join.this for join in select.args.get("joins", [])]:

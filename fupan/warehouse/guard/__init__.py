@@ -1,0 +1,69 @@
+"""The guard for SQL that a person or a model wrote: its rules in order, and then the door."""
+
+from sqlglot import exp
+
+from fupan.errors import InputError, ServiceError
+from fupan.warehouse.door import Result, Warehouse, Written
+from fupan.warehouse.guard.functions import require_harmless
+from fupan.warehouse.guard.joins import require_declared
+from fupan.warehouse.guard.lineage import Lineage
+from fupan.warehouse.guard.names import resolve
+from fupan.warehouse.guard.statement import one_select
+from fupan.warehouse.guard.times import bound_partitions
+from fupan.warehouse.guard.unsafe import Unsafe
+from fupan.warehouse.permissions import permitted
+from fupan.workspace import FILE
+
+__all__ = ["Unsafe", "run_guarded"]
+
+
+def run_guarded(warehouse: Warehouse, sql: str, most: int | None = None) -> Result:
+    """At most `most` rows, and never more than limits.rows. The caller must look at `cut`."""
+    try:
+        written = guarded(warehouse, sql)
+    except Unsafe as refusal:
+        warehouse.record_refusal(sql, refusal)
+        raise
+    try:
+        return warehouse.run(written, min(max(most or warehouse.limits.rows, 1), warehouse.limits.rows))
+    except (InputError, ServiceError) as error:
+        raise _explained(warehouse, written, error) from None
+
+
+def guarded(warehouse: Warehouse, sql: str) -> Written:
+    try:
+        query, lineage = safe_and_known(warehouse, sql)
+        joined = require_declared(lineage)
+        bound_partitions(warehouse, query, lineage)
+    except RecursionError:
+        raise Unsafe("the SQL is nested too deeply. Write it in fewer steps.") from None
+    names = {each.name.casefold() for tree in (query, lineage.query) for each in tree.find_all(exp.Identifier)}
+    return Written(query, joined, frozenset(names))
+
+
+def safe_and_known(warehouse: Warehouse, sql: str) -> tuple[exp.Query, Lineage]:
+    """The rules of safety and of the schema, which need no declared join."""
+    query = one_select(sql)
+    lineage = resolve(warehouse, query)
+    require_harmless(warehouse.engine, query)
+    return query, lineage
+
+
+def _explained(warehouse: Warehouse, written: Written, error: InputError | ServiceError) -> Exception:
+    """An engine's message about a value may quote a hidden row. One that needs no rows cannot."""
+    role = warehouse.workspace.caller.access
+    if role and role.rows:
+        try:
+            warehouse.engine.describe(permitted(warehouse, written.tree, written.columns))
+        except InputError as unbound:
+            error = unbound
+        else:
+            if isinstance(error, ServiceError):
+                return ServiceError("the warehouse failed. Try again, or ask an admin to look at `fupan log`.")
+            return Unsafe(
+                "a value could not be converted or computed. Check the literals and casts, use try_cast, and give "
+                "each subquery that stands for a value one row."
+            )
+    if isinstance(error, ServiceError) or str(error).startswith(f"{FILE}:"):
+        return error
+    return Unsafe(str(error).replace("Correct the SQL or the file.", "Correct the SQL."))
