@@ -33,8 +33,8 @@ USER = "nobody" if os.getuid() == 0 else None  # Database servers do not run as 
 @dataclass
 class Running:
     url: str
-    load: Callable[[str, pa.Table], None]
-    """Makes a table in the schema `dws`."""
+    load: Callable[..., None]
+    """Makes a table in the schema `dws` from its name and rows, partitioned by a column if one is named."""
     slow: str
     """A SELECT of `at` that takes a minute or more."""
     process: subprocess.Popen | None = None
@@ -64,10 +64,12 @@ def postgresql(locale="--locale=C.UTF-8 --locale-provider=icu --icu-locale=en"):
             with psycopg.connect(url, autocommit=True) as admin:
                 admin.execute("CREATE SCHEMA dws")
 
-                def load(name, table):
+                def load(name, table, partition=None):
                     kinds = {"double": "float8", "float": "real", "local": "timestamp", "zoned": "timestamptz"}
                     columns = _columns(table, kinds, '"')
-                    admin.execute(f"CREATE TABLE dws.{name} ({columns})")
+                    rest = f"CREATE TABLE dws.{name}_rest PARTITION OF dws.{name} DEFAULT"
+                    parts = f" PARTITION BY RANGE ({partition}); {rest}"
+                    admin.execute(f"CREATE TABLE dws.{name} ({columns}){parts if partition else ''}")
                     with admin.cursor().copy(f"COPY dws.{name} FROM STDIN (FORMAT csv)") as copy:
                         for batch in table.to_batches(100_000):
                             text = io.BytesIO()
@@ -108,9 +110,10 @@ def mariadb():
                     else None
                 )
 
-            def load(name, table):
+            def load(name, table, partition=None):
                 kinds = {"string": "varchar(100)", "local": "datetime(6)", "zoned": "timestamp(6) null"}
-                cursor.execute(f"CREATE TABLE dws.{name} ({_columns(table, kinds, '`')})")
+                parts = f" PARTITION BY RANGE COLUMNS ({partition}) (PARTITION rest VALUES LESS THAN (MAXVALUE))"
+                cursor.execute(f"CREATE TABLE dws.{name} ({_columns(table, kinds, '`')}){parts if partition else ''}")
                 rows = [list(map(stored, row.values())) for row in table.to_pylist()]
                 cursor.executemany(f"INSERT INTO dws.{name} VALUES ({', '.join(['%s'] * table.num_columns)})", rows)
 
@@ -122,8 +125,10 @@ _CLICKHOUSE = {"local": "DateTime64(6)", "zoned": "DateTime64(6, 'America/Lima')
 _SLOW_CLICKHOUSE = "SELECT toDateTime(max(sipHash64(number) % 7)) AS at FROM numbers(100000000000)"
 
 
-def _clickhouse_table(name, table):
-    return f"CREATE TABLE dws.{name} ({_columns(table, _CLICKHOUSE, '`', ' NULL')}) ENGINE MergeTree ORDER BY tuple()"
+def _clickhouse_table(name, table, partition):
+    parts = f" PARTITION BY toYYYYMM({partition}) SETTINGS allow_nullable_key = 1" if partition else ""
+    columns = _columns(table, _CLICKHOUSE, "`", " NULL")
+    return f"CREATE TABLE dws.{name} ({columns}) ENGINE MergeTree ORDER BY tuple(){parts}"
 
 
 @contextmanager
@@ -132,11 +137,11 @@ def chdb():
         absent("chdb")
     with TemporaryDirectory() as scratch:
 
-        def load(name, table):
+        def load(name, table, partition=None):
             pyarrow.parquet.write_table(table, file := f"{scratch}/{name}.parquet")
             statements = [
                 "CREATE DATABASE IF NOT EXISTS dws",
-                _clickhouse_table(name, table),
+                _clickhouse_table(name, table, partition),
                 f"INSERT INTO dws.{name} FROM INFILE '{file}' FORMAT Parquet",
             ]
             script = "import chdb, sys; db = chdb.connect(sys.argv[1]); [*map(db.query, sys.argv[2:])]; db.close()"

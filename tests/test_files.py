@@ -57,8 +57,10 @@ def column():
         """What a column of these is read as, or else the question about it."""
         engine.execute("CREATE OR REPLACE TABLE t AS SELECT unnest(?::varchar[]) AS x", [texts])
         account = Account()
-        [reading] = read_columns(engine, Cells("t", ["x"], semicolons=semicolons), Source(**options), account)
-        return account.questions.get("x") or [x for (x,) in engine.sql(f"SELECT {reading.sql()} FROM t").fetchall()]
+        [reading] = read_columns(engine, Cells("t", ["x"], delimiter=";" * semicolons), Source(**options), account)
+        if doubt := account.questions.get("x"):
+            return doubt.message("x")
+        return [x for (x,) in engine.sql(f"SELECT {reading.sql()} FROM t").fetchall()]
 
     return values
 
@@ -242,6 +244,7 @@ def test_any_time_comes_back(column, moments, spelling):
         ("2026-03-02, Total Wine ,NA,", True),
         ("2026-03-02 10:00,b,1.6,5", True),
         ("2026-03-02,b,007,", True),
+        ("2026-03-02,b,1.10,2.5\n2026-03-02,b,1.1,2.25", True),
         ('2026-03-02,b,"1,200",', False),
         ("2026-03-02,合计,190,", False),
         (",,190,", False),
@@ -276,7 +279,8 @@ def test_a_workbook(tmp_path, monkeypatch):
     orders = [["三月订单"], names, ROWS[0], [None, "苏州", " 30"], ["2026/3/13", "杭州", -4], ["合计", None, 1226.5]]
     parquet = converted(save_workbook(tmp_path / "a.XLSX", notes=[["Notes"], ["By", "ERP"]], orders=orders))
     assert rows_of(parquet) == ROWS
-    assert ['sheet "orders"' in (notes := Account.of(parquet).notes)[0], "合计" in notes[-1]] == [True, True]
+    notes = dict(Account.of(parquet).notes)
+    assert notes["sheet"]["sheet"] == "orders" and "合计" in notes["totals"]["example"]
     two = save_workbook(tmp_path / "b.xlsx", orders=orders, april=[names, ROWS[1]])
     with pytest.raises(InputError, match=r"orders, april.*sheet:"):
         converted(two)
@@ -330,3 +334,44 @@ def test_each_file_of_a_glob_is_parsed_once(folder):
     assert (folder.rows("fare"), parsed()) == ([{"fare": 3}], before)
     assert folder.write(t3=HEADER + "14/02/2026,a,4\n").rows("fare") == [{"fare": 7}]
     assert (len(before & parsed()), len(parsed())) == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("second", "setting", "expected"),
+    [
+        ("day;city;fare;tip\n2026-03-02;b;1.234;0,5\n", "", 1246.5),
+        ("day;city;fare\n2026-03-02;b;1.234\n2026-03-02;b;1,5\n", "", 1248),
+        ("day;city;fare\n2026-03-02;b;1.234\n", "", "`decimal: comma`"),
+        ("day;city;fare\n2026-03-02;b;1.234\n", ", decimal: comma", 1246.5),
+        ("day,city,fare\n2026-03-02,b,1.234\n", "", 13.734),
+        ("day;city;fare\n2026-03-02;b;1,5 €\n", "", "one spelling and currency"),
+        ("day,city,fare,paid\n03/02/2026,b,1,03/13/2026\n", "", 13.5),
+    ],
+)
+def test_each_file_of_a_glob_keeps_its_own_conventions(folder, second, setting, expected):
+    first = f"day,city,fare,paid\n02/03/2026,a,{'$' * ('€' in second)}12.5,13/03/2026\n"
+    folder.write(YAML.format(source=f'{{path: "t*.csv"{setting}}}'), t1=first, t2=second)
+    if isinstance(expected, str):
+        assert expected in folder.json("query", "fare", status=2)["error"]
+    else:
+        assert folder.rows("fare", "--period", "2026-03-02") == [{"fare": pytest.approx(expected)}]
+
+
+@pytest.mark.parametrize("proposing", [2, 10_000])
+def test_versions_stay_apart_and_amounts_add_up(folder, monkeypatch, proposing):
+    monkeypatch.setattr(clean, "PROPOSING_ROWS", proposing)
+    text = HEADER + "".join(f"2026-03-02,{each},{each}\n" for each in ("1.1", "1.2", "1.1", "1.10"))
+    rows = folder.write(YAML.format(source="t.csv"), t=text).rows("fare", "--by", "city")
+    assert {row["city"]: row["fare"] for row in rows} == {"1.1": 2.2, "1.2": 1.2, "1.10": 1.1}
+
+
+@pytest.mark.parametrize("end", ["2026-03-14,上", "2026-03-14", "2026-0"])
+def test_a_file_that_breaks_off_is_refused(read, end):
+    with pytest.raises(InputError, match=r"t\.csv seems to be cut short"):
+        read(HEADER + BODY + end)
+
+
+@pytest.mark.parametrize("rows", ["2026-03-14,上海\n", "2026-03-14,上海\n2026-03-14,上海"])
+def test_rows_may_omit_their_empty_last_cells(read, tmp_path, rows):
+    assert read(HEADER + BODY + rows) == ROWS + [(date(2026, 3, 14), "上海", None)] * rows.count("上海")
+    assert "short_rows" in dict(Account.of(converted(tmp_path / "t.csv")).notes)

@@ -16,7 +16,7 @@ from fupan.semantic.compiler import Selection
 from fupan.semantic.expressions import parse_scalar
 from fupan.semantic.parts import is_aggregate, row_count
 from fupan.warehouse.door import Warehouse
-from fupan.warehouse.partitions import at_the_ends
+from fupan.warehouse.partitions import at_the_ends, recent
 
 SECOND = timedelta(seconds=1)
 NEVER = datetime(1970, 1, 1)
@@ -138,6 +138,7 @@ def declared_through(warehouse: Warehouse, name: str, last_row: datetime | None 
             elif tree.find(exp.Column):
                 value = table.written(sql, place)
                 query = table.select(value if any(map(is_aggregate, tree.walk())) else exp.Max(this=value))
+                query = query.where(recent(table)) if table.partition else query
             else:
                 query = exp.select(tree)
             found = next(iter(warehouse.run(query, 1).rows), {})

@@ -10,11 +10,12 @@ from sqlglot import exp
 
 from fupan.errors import InputError
 from fupan.onboarding import names
-from fupan.onboarding.profile import Column, Profile
+from fupan.onboarding.profile import Column, Profile, profiled
 from fupan.periods import DAY, Period
 from fupan.semantic import terms
 from fupan.semantic.binding import Binding
 from fupan.warehouse.door import Warehouse
+from fupan.warehouse.partitions import recent
 
 _CLOCK = r"([01]?\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?"
 _DIGITS = {
@@ -64,16 +65,16 @@ def find_clock(warehouse: Warehouse, profile: Profile, chosen: str | None) -> Cl
     return None
 
 
-def find_partition(warehouse: Warehouse, profile: Profile, time: Candidate) -> str | None:
-    """A column with a partition's usual name, if every row has the day of its time there."""
-    for column in profile.columns.values():
-        if names.PARTITION(column.name) and column.filled == profile.rows and (day := _candidate(profile, column)):
-            table = warehouse.table(profile.name)
-            differs = _day_of(table, day).neq(_day_of(table, time))
-            with suppress(InputError):
-                if day.daily and not warehouse.run(table.select(_day_of(table, day)).where(differs).limit(1)).rows:
-                    return column.name
-    return None
+def follows_partition(warehouse: Warehouse, profile: Profile, time: Candidate) -> bool:
+    """Whether every row lies within the day that queries allow around its partition."""
+    table = warehouse.table(profile.name)
+    if not table.partition or not (day := _candidate(profile, profile.columns[table.partition.name])):
+        return False
+    apart = exp.DateDiff(this=_day_of(table, day), expression=_day_of(table, time), unit=exp.var("day"))
+    astray = profiled(warehouse, profile.name, _day_of(table, day)).where(exp.Abs(this=apart) > 1)
+    with suppress(InputError):
+        return day == time or not warehouse.run(astray.limit(1)).rows
+    return False
 
 
 def rows_by_day(warehouse: Warehouse, table: str) -> dict[date, int]:
@@ -177,5 +178,5 @@ def _day_of(table: Binding, time: Candidate) -> exp.Expr:
 
 
 def _counted(warehouse: Warehouse, table: Binding, day: exp.Expr) -> dict[date, int]:
-    query = table.select(day.as_("_day"), exp.Count(this=exp.Star()).as_("_rows")).group_by(day)
+    query = table.select(day.as_("_day"), exp.Count(this=exp.Star()).as_("_rows")).where(recent(table)).group_by(day)
     return {row["_day"]: int(row["_rows"]) for row in warehouse.run(query).table.to_pylist() if row["_day"]}

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from itertools import permutations
 
 from fupan.errors import InputError
-from fupan.onboarding import names, relations
-from fupan.onboarding.clock import Clock, find_clock, find_partition
+from fupan.onboarding import names, partitioning, relations
+from fupan.onboarding.clock import Clock, find_clock, follows_partition
 from fupan.onboarding.profile import Column, profile_table, written
 from fupan.onboarding.relations import Link
 from fupan.onboarding.roles import Role, is_attribute, is_dimension, role_of, truth
@@ -31,7 +32,7 @@ class Drafter:
         self.links: list[Link] = []
         self.dimensions: dict[str, dict[str, str]] = {}
         """Each table's columns that are dimensions, with their names."""
-        self._unique = cache(partial(relations.is_unique, warehouse))
+        self._unique = cache(partial(relations.is_unique, warehouse, joined=True))
 
     def link(self, table: str, own: tuple[str, ...], target: str, key: tuple[str, ...], least: float) -> bool:
         """Add the join if the data bears it out."""
@@ -82,26 +83,46 @@ class Drafter:
         unused = set(times)
         for table, profile in self.profiles.items():
             chosen = next((time for time in times if profile.find(time.removeprefix(f"{table}."))), None)
-            if clock := find_clock(self.warehouse, profile, chosen and chosen.removeprefix(f"{table}.")):
+            clock = find_clock(self.warehouse, profile, chosen and chosen.removeprefix(f"{table}."))
+            if clock := self._by_partition(table, clock, is_chosen=bool(chosen)):
                 unused.discard(chosen or "")
                 self.roles[table] |= dict.fromkeys([*clock.time.columns, *clock.others], "time")
                 yield table, clock
         if unused:
             raise InputError(f'--time "{min(unused)}" is no column of dates or times. Check its name and its values.')
 
+    def _by_partition(self, table: str, clock: Clock | None, *, is_chosen: bool) -> Clock | None:
+        """Partitions by the day of a load or a snapshot can be skipped only if that day is the table's time."""
+        profile, place = self.profiles[table], ("tables", table, "source")
+        partition = self.warehouse.table(table).partition
+        if not partition or (clock and follows_partition(self.warehouse, profile, clock.time)):
+            return clock
+        is_real = not is_chosen and partition.name in partitioning.declared(self.warehouse, table)
+        if is_real and clock and (own := find_clock(self.warehouse, profile, partition.name)):
+            self.sketch.warn(place, "snapshots", table=table, partition=partition.name, time=clock.time.columns[0])
+            return replace(
+                own, others=[name for name in (*clock.time.columns, *clock.others) if name != partition.name]
+            )
+        del self.sketch.tables[table]["source"]["partition"]
+        self.sketch.warn(place, "unpartitioned", table=table, partition=partition.name)
+        return clock
+
     def _account_for(self, table: str) -> None:
         """A column that could not be read stops the draft if it may be a measure, or the only time."""
         profile, place = self.profiles[table], ("tables", table, "source")
-        for name, message in (profile.account.strays | profile.account.questions).items():
-            asked = name in profile.account.questions
-            is_time = self.roles[table][name] == "time" or "dates:" in message or (names.TIME(name) and not asked)
+        phrases = self.sketch.wording["read"]
+        for name, doubt in (profile.account.strays | profile.account.questions).items():
+            asked = bool(doubt.setting)
+            is_time = self.roles[table][name] == "time" or doubt.setting == "dates" or (names.TIME(name) and not asked)
             if (table not in self.clocks) if is_time else asked:
-                raise InputError(f"table {table}: {message}")
+                raise InputError(f"table {table}: {doubt.message(name)}")
             if asked or is_time or names.QUANTITY(name) or names.MEAN(name) or profile.columns[name].variety > 0.5:
                 self.roles[table][name] = "unread"
+                values = {"column": name, "example": doubt.example, "remedies": phrases["or"].join(doubt.remedies)}
+                message = phrases["question" if asked else "stray"].format(**values)
                 self.sketch.warn(place, "file", table=table, message=message)
-        for message in profile.account.notes:
-            self.sketch.warn(place, "file", table=table, message=message)
+        for phrase, values in profile.account.notes:
+            self.sketch.warn(place, "file", table=table, message=phrases[phrase].format(**values))
 
     def reached(self, table: str) -> set[str]:
         return {table}.union(*(self.reached(link.target) for link in self.links if link.table == table))
@@ -123,11 +144,9 @@ class Drafter:
         joined = bool(key)
         if clock:
             entry["time"] = clock.time.setting
-            sketch.note(place, "rows", rows=profile.rows, first=min(clock.days), last=max(clock.days))
+            phrase = "recent_rows" if self.warehouse.table(table).partition else "rows"
+            sketch.note(place, phrase, rows=profile.rows, first=min(clock.days), last=max(clock.days))
             sketch.note((*place, "time"), "other_times" if clock.others else "time", columns=", ".join(clock.others))
-            connection = self.warehouse.dictionary.tables[table].source.connection
-            if connection and (partition := find_partition(self.warehouse, profile, clock.time)):
-                entry["source"]["partition"] = partition
             if clock.untimed:
                 sketch.warn((*place, "time"), "untimed", rows=clock.untimed, table=table)
         elif not joined and (parent := self._parent(table)):

@@ -18,6 +18,7 @@ from fupan.onboarding.clock import first_period, rows_by_day
 from fupan.onboarding.dbt import import_manifest
 from fupan.onboarding.drafting import Drafter
 from fupan.onboarding.origins import CONNECTION, Origins, apply_settings, named_sources, sort_origins
+from fupan.onboarding.partitioning import find_partition
 from fupan.onboarding.proposals import drop_unfit, propose_joins, propose_metrics
 from fupan.onboarding.scoring import conflicts, gaps
 from fupan.onboarding.sketch import Sketch, Trial
@@ -109,6 +110,10 @@ def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketc
     sources = named_sources(origins, root, wishes.settings)
     tables = {name: {"source": each if len(each) > 1 else each["path"]} for name, each in sources.items()}
     sketch = _begin(origins, root, scratch, wishes, tables)
+    if unknown := [name for name, source in sources.items() if "table" in source and "partition" not in source]:
+        with open_warehouse(sketch.trial(root, scratch)) as warehouse:
+            for name in unknown:
+                sources[name] |= {"partition": found} if (found := find_partition(warehouse, name)) else {}
     with open_warehouse(sketch.trial(root, scratch)) as warehouse:
         drafter = Drafter(warehouse, sketch, list(sources), wishes.time)
         times = {(table, name) for table, own in drafter.roles.items() for name, role in own.items() if role == "time"}
@@ -117,8 +122,9 @@ def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketc
         propose_joins(drafter, usage)
         drafter.find_links()
         drafter.draft()
+        oldest = [warehouse.catalog.partitions(name).first for name in sources if warehouse.table(name).partition]
     sketch.days = {table: clock.days for table, clock in drafter.clocks.items()}
-    _allow(sketch, [day for days in sketch.days.values() for day in days])
+    _allow(sketch, [*oldest, *(day for days in sketch.days.values() for day in days)])
     if not sketch.days:
         sketch.warn(("tables",), "no_time")
     if origins.logs:

@@ -43,6 +43,8 @@ IDENTIFIER = Sense(
     "ref reference barcode serial index idx seq iban fips pk fk sk hash token ip port unnamed",
     "号$|码$|编号|邮编|手机$|电话$|身份证|联系方式",
 )
+CODE = Sense("version", "ver release build code id sku", "版本|编码$|代码$|编号$")
+"""These name something even if they have a decimal point."""
 PERSONAL = Sense(
     "phone telephone email mail ssn passport password token address street ip iban msisdn",
     "mobile tel",

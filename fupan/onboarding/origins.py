@@ -88,13 +88,15 @@ def named_sources(origins: Origins, root: Path, settings: Sequence[str]) -> dict
 
 
 def apply_settings(sources: dict[str, dict[str, Any]], settings: Sequence[str]) -> None:
-    """`KEY=VALUE` is for every file, and `TABLE.KEY=VALUE` for one."""
+    """`KEY=VALUE` is for every source that takes it, and `TABLE.KEY=VALUE` for one."""
     known = [name for name in Source.model_fields if name not in _ORIGIN]
     for text in settings:
         target, _, value = text.partition("=")
         table, _, key = target.rpartition(".")
         if key not in known or not value:
-            raise InputError(f'--set "{text}" is not [TABLE.]KEY=VALUE with a setting of files. {suggest(key, known)}')
+            raise InputError(
+                f'--set "{text}" is not [TABLE.]KEY=VALUE with a setting of a source. {suggest(key, known)}'
+            )
         if table and table not in sources:
             raise InputError(f'--set "{text}" names no table. {suggest(table, sources)}')
         parsed = value.split(",") if key == "text" else int(value) if key == "header" and value.isdecimal() else value
@@ -103,7 +105,7 @@ def apply_settings(sources: dict[str, dict[str, Any]], settings: Sequence[str]) 
         except ValidationError as error:
             raise InputError(f'--set "{text}": {error.errors()[0]["msg"]}.') from None
         for name, source in sources.items():
-            if "path" in source and table in ("", name):
+            if ("table" if key == "partition" else "path") in source and table in ("", name):
                 source[key] = parsed
 
 

@@ -13,6 +13,7 @@ from fupan.semantic.expressions import DIALECT, column, parse_expression
 from fupan.semantic.parts import row_count
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.files.account import Account
+from fupan.warehouse.partitions import recent
 from fupan.warehouse.sources import accounts
 
 SAMPLE_ROWS = 3000
@@ -94,6 +95,12 @@ def written(name: str) -> str:
     return name if plain else column(name).sql(DIALECT)
 
 
+def profiled(warehouse: Warehouse, name: str, *values: exp.Expr) -> exp.Select:
+    """A SELECT from the rows that are learnt from: all, or those of the last partitions."""
+    table = warehouse.table(name)
+    return table.select(*values).where(recent(table))
+
+
 def first_row(warehouse: Warehouse, source: exp.Expr, values: Mapping[Any, exp.Expr]) -> dict[Any, Any]:
     query = exp.select(*(value.as_(f"v{index}") for index, value in enumerate(values.values()))).from_(source)
     [row] = warehouse.run(query).table.to_pylist()
@@ -101,7 +108,7 @@ def first_row(warehouse: Warehouse, source: exp.Expr, values: Mapping[Any, exp.E
 
 
 def profile_table(warehouse: Warehouse, name: str) -> Profile:
-    types, table = warehouse.catalog.columns(name), exp.table_(name, quoted=True)
+    types = warehouse.catalog.columns(name)
     kinds = {each: _kind(kind) for each, kind in types.items()}
     plain = [each for each, kind in kinds.items() if kind != "other"]
     binding = warehouse.table(name)
@@ -111,10 +118,10 @@ def profile_table(warehouse: Warehouse, name: str) -> Profile:
         if kinds[each] in ("whole", "real"):
             value = binding.operand(row_count(name), column(each))
             wanted |= {(each, "low"): exp.Min(this=value), (each, "high"): exp.Max(this=value.copy())}
-    found = first_row(warehouse, table, wanted)
-    if not found["rows"] or not plain:
+    rows = profiled(warehouse, name, *map(column, plain))
+    found = first_row(warehouse, rows.subquery(exp.to_identifier(name, quoted=True)), wanted) if plain else {}
+    if not found.get("rows"):
         raise InputError(f"table {name} has no rows to learn from. Give a file or a table with data.")
-    rows = exp.select(*map(column, plain)).from_(table)
     counts: dict[Any, exp.Expr] = {(each, "counted"): exp.Count(this=column(each)) for each in plain}
     counts |= {(each, "distinct"): exp.Count(this=exp.Distinct(expressions=[column(each)])) for each in plain}
     found |= first_row(warehouse, rows.limit(EXACT_ROWS).subquery("head"), counts)

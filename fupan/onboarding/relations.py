@@ -1,4 +1,4 @@
-"""Keys, joins and hierarchies. Names and first rows suggest them, and a query over all rows decides."""
+"""Keys, joins and hierarchies. Names and first rows suggest them, and a query over the profiled rows decides."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from itertools import combinations, islice
 from sqlglot import exp
 
 from fupan.onboarding import names
-from fupan.onboarding.profile import Column, Profile, first_row
+from fupan.onboarding.profile import Column, Profile, first_row, profiled
 from fupan.onboarding.roles import role_of
 from fupan.semantic.expressions import column
 from fupan.warehouse.door import Warehouse
@@ -26,10 +26,11 @@ class Link:
     matched: float
 
 
-def is_unique(warehouse: Warehouse, table: str, key: Sequence[str]) -> bool:
-    columns = list(map(column, key))
-    query = exp.select(exp.Literal.number(1).as_("twice")).from_(exp.table_(table, quoted=True)).group_by(*columns)
-    return not warehouse.run(query.having(exp.Count(this=exp.Star()) > 1).limit(1)).rows
+def is_unique(warehouse: Warehouse, table: str, key: Sequence[str], *, joined: bool = False) -> bool:
+    """A join reads every partition of the table that it leads to."""
+    one = exp.Literal.number(1).as_("twice")
+    query = warehouse.table(table).select(one) if joined else profiled(warehouse, table, one)
+    return not warehouse.run(query.group_by(*map(column, key)).having(exp.Count(this=exp.Star()) > 1).limit(1)).rows
 
 
 def key_candidates(profile: Profile, time: Sequence[str] = ()) -> Iterator[tuple[str, ...]]:
@@ -86,7 +87,7 @@ def match_share(warehouse: Warehouse, table: Profile, own: Sequence[str], target
     # Not an outer join: ClickHouse fills what does not match with zeros.
     matched = (
         exp.select(exp.Literal.number(1).as_("one"))
-        .from_(exp.table_(table.name, quoted=True, alias="ours"))
+        .from_(profiled(warehouse, table.name, *map(column, own)).subquery("ours"))
         .join(known.subquery("theirs"), on=exp.and_(*(column(a, "ours").eq(column(b, "theirs")) for a, b in pairs)))
     )
     found = first_row(warehouse, matched.subquery("matched"), {"rows": exp.Count(this=exp.Star())})
@@ -110,7 +111,7 @@ def _nests(warehouse: Warehouse, profile: Profile, fine: Column, coarse: Column)
     if coarse.distinct >= fine.distinct or not pairs or len(pairs) > len(dict(pairs)):
         return False
     inner, outer = column(fine.name), column(coarse.name)
-    query = exp.select(inner).from_(exp.table_(profile.name, quoted=True)).where(exp.not_(inner.is_(exp.null())))
+    query = profiled(warehouse, profile.name, inner).where(exp.not_(inner.is_(exp.null())))
     split = query.group_by(inner).having(exp.Count(this=exp.Distinct(expressions=[outer])) > 1)
     return not warehouse.run(split.limit(1)).rows
 

@@ -81,6 +81,8 @@ def _number(column: Column) -> Role:
         return "mean"
     if column.whole and (role := _label(column)):
         return role
+    if names.CODE(name) and not (names.TOTAL(name) or names.RATE(name)):
+        return "identifier" if names.is_identifier(name) else "category"
     if names.RATE(name) and not names.TOTAL(name):
         return "mean"
     if names.MEAN(name):

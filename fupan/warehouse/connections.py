@@ -53,13 +53,18 @@ class Connections:
             self._tables[name.casefold()] = relation
         return exp.select("*").from_(table)
 
+    def partition_columns(self, source: Source) -> list[str]:
+        return self.server(source.connection).partition_columns(source) if source.connection else []
+
     def declare(self, name: str, query: exp.Query) -> None:
         """Take note of a workspace's table whose rows come from a warehouse."""
         table = self.workspace.settings.tables[name]
         if table.source.connection:
             [relation] = [self._tables[each.name.casefold()] for each in query.find_all(exp.Table)]
             assert isinstance(relation, Relation)
-            self._tables[name.casefold()] = replace(relation, is_lookup=not table.time, partition=table.source.partition)
+            self._tables[name.casefold()] = replace(
+                relation, is_lookup=not table.time, partition=table.source.partition
+            )
         else:
             self._derived[name.casefold()] = query
 

@@ -14,32 +14,33 @@ if TYPE_CHECKING:
     from fupan.warehouse.door import Warehouse
 
 RECENT_DAYS = 92
-"""Values are looked for in the last partitions."""
+"""Values are looked for, and a table is profiled and checked, in the last partitions."""
 
 
 def partitions_of(warehouse: "Warehouse", name: str) -> Partitions:
     table = warehouse.table(name)
-    with warehouse.dictionary.blaming(("tables", name), f"the partition of table {name}"):
-        first, last = _ends(warehouse, table, exp.true())
-        if last is None:
-            assert table.partition
-            anything = warehouse.run(table.select(table.partition).limit(1)).table
-            first = last = anything[0][0].as_py() if len(anything) else date.today()
-        return Partitions("%Y-%m-%d" if str(last)[4:5] == "-" else "%Y%m%d", _day(first), _day(last))
+    assert table.partition
+    with warehouse.dictionary.blaming(("tables", name, "source"), f"the partition of table {name}"):
+        return partitions_by(warehouse, table, table.partition)
+
+
+def partitions_by(warehouse: "Warehouse", table: Binding, partition: exp.Column) -> Partitions:
+    first, last = _ends(warehouse, table, partition, exp.true())
+    if last is None:
+        anything = warehouse.run(table.select(partition).limit(1)).table
+        first = last = anything[0][0].as_py() if len(anything) else date.today()
+    return Partitions("%Y-%m-%d" if str(last)[4:5] == "-" else "%Y%m%d", day_of(first), day_of(last))
 
 
 def recent(table: Binding) -> exp.Expr:
-    if not table.partition:
-        return exp.true()
-    return table.partitioned(table.catalog.partitions(table.table).last - RECENT_DAYS * DAY, None)
+    return table.partitioned(_recent_from(table), None) if table.partition else exp.true()
 
 
 def near_then_far(table: Binding) -> list[exp.Expr]:
     """Where to look for one value, which the last partitions nearly always have."""
     if not table.partition:
         return [exp.true()]
-    known = table.catalog.partitions(table.table)
-    return [recent(table), table.partitioned(known.first, known.last - RECENT_DAYS * DAY)]
+    return [recent(table), table.partitioned(table.catalog.partitions(table.table).first, _recent_from(table))]
 
 
 def at_the_ends(warehouse: "Warehouse", table: Binding, since: datetime | None, before: datetime | None) -> exp.Expr:
@@ -50,23 +51,27 @@ def at_the_ends(warehouse: "Warehouse", table: Binding, since: datetime | None, 
     first, last = known.first, known.last
     if (start and start + 2 * DAY > first) or (end and end - 2 * DAY < last):
         # Only well inside the range are all of a partition's rows sure to be in it.
-        low, high = _ends(warehouse, table, table.partitioned(start and start + 3 * DAY, end and end - 3 * DAY))
+        inside = table.partitioned(start and start + 3 * DAY, end and end - 3 * DAY)
+        low, high = _ends(warehouse, table, table.partition, inside)
         if low is None or high is None:
             return table.partitioned(start, end)
-        first, last = _day(low), _day(high)
+        first, last = day_of(low), day_of(high)
     return exp.or_(table.partitioned(start, first + DAY), table.partitioned(last - DAY, end))
 
 
-def _ends(warehouse: "Warehouse", table: Binding, among: exp.Expr) -> list[object]:
-    partition = table.partition
-    assert partition
+def _recent_from(table: Binding) -> date:
+    """A stray partition dated far ahead must not hide the real ones."""
+    return min(table.catalog.partitions(table.table).last, date.today()) - RECENT_DAYS * DAY
+
+
+def _ends(warehouse: "Warehouse", table: Binding, partition: exp.Column, among: exp.Expr) -> list[object]:
     if table.type_of(partition) == "VARCHAR":  # Hive files rows without a value under __HIVE_DEFAULT_PARTITION__.
         among = exp.and_(among, partition >= exp.convert("1"), partition < exp.convert("3"))
-    query = table.select(exp.Min(this=partition).as_("first"), exp.Max(this=partition.copy()).as_("last"))
+    query = table.select(exp.Min(this=partition.copy()).as_("first"), exp.Max(this=partition.copy()).as_("last"))
     return list(warehouse.run(query.where(among)).rows[0].values())
 
 
-def _day(value: object) -> date:
+def day_of(value: object) -> date:
     pattern = r"\d{8}" if isinstance(value, int) else r"(\d{8}|\d{4}-\d\d-\d\d).*"
     try:
         return date.fromisoformat(found[found.lastindex or 0] if (found := re.fullmatch(pattern, str(value))) else "")

@@ -74,7 +74,13 @@ def duplicated_keys(warehouse: "Warehouse", name: str, spans: Sequence[Span] | N
     table = warehouse.table(name)
     keys = {key: table.written(key, ("tables", name, "key")) for key in warehouse.dictionary.tables[name].key}
     conditions: list[exp.Expr] = [exp.not_(key.is_(exp.null())) for key in keys.values()]
-    conditions += [] if spans is None else [in_partitions(spans)(table), during(spans)(table)]
+    joins = (
+        join.table or alias for other in warehouse.dictionary.tables.values() for alias, join in other.joins.items()
+    )
+    if spans is not None:
+        conditions += [in_partitions(spans)(table), during(spans)(table)]
+    elif table.partition and name not in joins:  # A join reads every partition of the table that it leads to.
+        conditions.append(recent(table))
     rows = exp.Count(this=exp.Star())
     select = table.select(*(key.as_(label, quoted=True) for label, key in keys.items()), rows.as_("_rows"))
     repeated = select.where(*conditions).group_by(*keys.values()).having(rows > 1)

@@ -39,6 +39,9 @@ class Tables:
         table = self._table(name, model)
         if "time" not in table:
             table |= {"time": sql} | ({"grain": dimension.grain} if dimension.grain in get_args(Grain) else {})
+            if dimension.is_partition and isinstance(table["source"], dict):
+                day = value_of(dimension, self._dialect)
+                table["source"] |= {"partition": day.name} if isinstance(day, exp.Column) else {}
             self._add_custom_grains(table, dimension, METRIC_TIME)
         while self._unjoined:
             self._add_joins(*self._unjoined.pop())

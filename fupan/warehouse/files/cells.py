@@ -25,9 +25,13 @@ class Cells:
     """The columns that the file gives a type other than text, with that type."""
     declared: frozenset[str] = frozenset()
     """The columns that the file says are text."""
-    semicolons: bool = False
+    delimiter: str = ""
     twins: dict[str, tuple[str, str]] = field(default_factory=dict)
     """The names that the header has twice, each with the two that stand for it."""
+
+    @property
+    def semicolons(self) -> bool:
+        return self.delimiter == ";"
 
     @property
     def texts(self) -> list[str]:

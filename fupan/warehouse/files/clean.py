@@ -14,7 +14,7 @@ from fupan.settings.sources import Source
 from fupan.warehouse.files import rows, spellings, totals
 from fupan.warehouse.files.account import Account
 from fupan.warehouse.files.cells import UNTIDY, Cells, contains, literal, matches, present, quoted, tidied
-from fupan.warehouse.files.columns import Reading, read_columns
+from fupan.warehouse.files.columns import PADDED, SHORTEST, Reading, read_columns
 
 PROPOSING_ROWS = 10_000
 MOST_PASSES = 4
@@ -57,6 +57,8 @@ def convert_clean(
             engine.execute(f"INSERT INTO cells ({quoted(reading.column.name)}) VALUES (?)", [value])
         else:
             account.strays |= proposal.strays
+            for reading in filter(lambda each: each.is_uneven, readings):
+                account.keep_code(reading.column.name, reading.sql())
             return True
     return False
 
@@ -78,6 +80,13 @@ def _tested(cells: Cells, readings: list[Reading]) -> str:
 def _value(index: int, reading: Reading, gaps: str) -> str:
     cell = quoted(reading.column.name)
     misfit = f"error('misfit {index}: ' || {cell})"
+    if reading.spelling is spellings.REAL:
+        places, real = reading.column.places(), matches(cell, spellings.REAL.pattern)
+        if places is None:
+            return f"CASE WHEN {real} THEN {cell} WHEN {present(cell)} THEN {misfit} END"
+        uneven = matches(cell, PADDED) if places == SHORTEST else contains(cell, "^[0-9]+[.]")
+        is_number = f"WHEN {matches(cell, places)} THEN {cell}::DOUBLE WHEN {real} AND NOT {uneven} THEN {cell}::DOUBLE"
+        return f"CASE {is_number} WHEN {present(cell)} THEN {misfit} END"
     if spelling := reading.spelling:
         fits = [f"{cell} LIKE '{_USUAL[spelling.type]}'"] if spelling.type in _USUAL else []
         casts = " ".join(f"WHEN {fit} THEN {cell}::{spelling.type}" for fit in [*fits, matches(cell, spelling.pattern)])

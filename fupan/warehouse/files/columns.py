@@ -6,11 +6,13 @@ import duckdb
 
 from fupan.settings.sources import Source
 from fupan.warehouse.files import spellings
-from fupan.warehouse.files.account import Account
+from fupan.warehouse.files.account import Account, Doubt
 from fupan.warehouse.files.cells import Cells, contains, literal, matches, present, quoted
 from fupan.warehouse.files.spellings import Spelling
 
 _MAYBE_GROUPED = Spelling(r"-?[1-9]\d{0,2}(?:\.\d{3})?|0", "DOUBLE")
+PADDED = r"\d+\.\d+0"
+SHORTEST = r"-?(?:0|[1-9]\d{0,14})(?:\.(?:0|\d*[1-9]))?"
 _VERSION = r"\d\.\d+\.\d\d|\d\d\.\d\.\d\d?"
 
 
@@ -69,6 +71,18 @@ class Column:
         first, *others = map(self.value, fits)
         return self.example(" OR ".join(f"{first} != {other}" for other in others)) if others else None
 
+    def places(self) -> str | None:
+        """A pattern of how the numbers end, where they end alike: with no spare zero, or with equally many places."""
+        padded = self.example(matches(self.text, PADDED))
+        if padded is None:
+            return SHORTEST
+        fixed = rf"-?(?:0|[1-9]\d{{0,14}})(?:\.\d{{{len(padded.partition('.')[2])}}})?"
+        return (
+            fixed
+            if self.example(f"{contains(self.text, '^[0-9]+[.]')} AND NOT {matches(self.text, fixed)}") is None
+            else None
+        )
+
     def is_empty(self) -> bool:
         return not self.engine.execute(f"FROM {self.table} WHERE {self.raw} IS NOT NULL LIMIT 1").fetchall()
 
@@ -87,6 +101,11 @@ class Reading:
     column: Column
     spelling: Spelling | None
 
+    @property
+    def is_uneven(self) -> bool:
+        """A program writes all of its numbers one way, so 1.10 beside 1.1 or 1.2 may be a version."""
+        return self.spelling is spellings.REAL and self.column.places() is None
+
     def sql(self, *, typed: bool = True) -> str:
         """Not `typed`, a value stays text in the standard spelling, so that a number keeps its decimal places."""
         column, spelling = self.column, self.spelling
@@ -94,7 +113,7 @@ class Reading:
             return "NULL" if typed and column.is_empty() else column.raw
         if typed:
             return column.value(spelling)
-        if spelling.label and spelling.type.startswith(("DATE", "TIME")):
+        if spelling.label and spelling.is_time:
             return f"({column.value(spelling)})::varchar"
         return f"CASE WHEN {present(column.raw)} THEN {spelling.standard(column.text)} END"
 
@@ -104,23 +123,33 @@ def read_columns(engine: duckdb.DuckDBPyConnection, cells: Cells, source: Source
     kept = {name.casefold() for name in source.text}
     columns = [Column(engine, cells.sql, name) for name in cells.texts]
     found = {column: [] if column.name.casefold() in kept else column.candidates() for column in columns}
-    habits = {fits[0].setting for fits in found.values() if len(fits) == 1}
-    habits |= {("decimal", "point")} if [spellings.REAL] in found.values() else set()
+    habits = _shown(list(found.values()))
     readings = []
     for column, fits in found.items():
         if fits:
             fits = _settled(column, fits, habits, cells, source, account)
         elif column.name.casefold() not in kept and (odd := column.stray()):
-            account.strays[column.name] = (
-                f'column {column.name} holds text, such as "{odd}", among numbers or times of one spelling and '
-                "currency. Correct the file, or convert the column with `source: {sql: ...}`."
-            )
+            account.strays[column.name] = Doubt(example=odd)
         if fits and fits[0].setting == ("decimal", "point") and column.first_fit([spellings.REAL]):
             fits = [spellings.REAL]
         if fits and fits[0].label:
-            account.note(f'Read column {column.name} as {fits[0].label}, such as "{column.example()}".')
+            account.note(fits[0].label, column=column.name, example=column.example())
         readings.append(Reading(column, fits[0] if fits else None))
     return readings
+
+
+def habits_of(engine: duckdb.DuckDBPyConnection, cells: Cells) -> dict[str, str]:
+    """The settings that the values leave no doubt about, and under `times` how dates are written."""
+    found = [Column(engine, cells.sql, name).candidates() for name in cells.texts]
+    shown = list(filter(None, _shown(found)))
+    habits = {setting: value for setting, value in shown if sum(other == setting for other, _ in shown) == 1}
+    written = {"in figures" if fits[0].setting else fits[0].label for fits in found if fits and fits[0].is_time}
+    return habits | {"times": " ".join(sorted(written))}
+
+
+def _shown(found: list[list[Spelling]]) -> set[tuple[str, str] | None]:
+    habits = {fits[0].setting for fits in found if len(fits) == 1}
+    return habits | ({("decimal", "point")} if [spellings.REAL] in found else set())
 
 
 def _settled(
@@ -147,11 +176,7 @@ def _settled(
         shown.add("point")
     if not stated and len(shown) == 1 and (habit := shown.pop()) in options:
         return [options[habit]]
-    remedies = " or ".join(f"`{setting}: {option}`" for option in options)
-    account.questions[column.name] = (
-        f'column {column.name} is ambiguous: "{example}" can be read in more than one way, and no value settles it. '
-        f"Set {remedies} in its source, as in `source: {{path: ..., {setting}: {next(iter(options))}}}`."
-    )
+    account.questions[column.name] = Doubt(example=example, setting=setting, options=list(options))
     return []
 
 

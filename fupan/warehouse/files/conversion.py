@@ -8,11 +8,11 @@ from pathlib import Path
 import duckdb
 
 from fupan.settings.sources import Source
-from fupan.warehouse.files import rows, totals
+from fupan.warehouse.files import conventions, rows, totals
 from fupan.warehouse.files.account import Account
 from fupan.warehouse.files.cells import Cells, literal, quoted, tidied
-from fupan.warehouse.files.clean import convert_clean
-from fupan.warehouse.files.columns import Reading, offer_times, read_columns
+from fupan.warehouse.files.clean import PROPOSING_ROWS, convert_clean
+from fupan.warehouse.files.columns import Reading, habits_of, offer_times, read_columns
 from fupan.warehouse.files.kinds import kind_of
 from fupan.warehouse.files.spellings import VALUE_LIKE
 from fupan.warehouse.files.texts import CsvFile, TextFile, declared_cells, json_cells
@@ -42,20 +42,38 @@ class Conversion:
     def stage(self, file: Path) -> None:
         """One of several files, with its rows of data still as text: a type is decided over all of them."""
         cells = self._data_of(file)
-        self.account.semicolons, self.account.declared = cells.semicolons, sorted(cells.declared)
+        self.account.delimiter, self.account.declared = cells.delimiter, sorted(cells.declared)
+        self.account.habits = habits_of(self.engine, replace(cells, sql=f"(FROM cells LIMIT {PROPOSING_ROWS})"))
         self._write(f"SELECT {', '.join(map(quoted, cells.names))} FROM cells")
 
     def combine(self, staged: dict[Path, Path]) -> None:
         accounts = {file: Account.of(parquet) for file, parquet in staged.items()}
-        reader = parquet_reader(list(staged.values()))
+        groups = list(conventions.alike(accounts, self.source))
+        reader, source, delimiter = (
+            parquet_reader(list(staged.values())),
+            self.source,
+            accounts[groups[0][0][0]].delimiter,
+        )
+        if len(groups) > 1:
+            parts = [self._respelled([staged[file] for file in files], own) for files, own in groups]
+            self.engine.execute(f"CREATE TABLE together AS {' UNION ALL BY NAME '.join(parts)}")
+            settled = {"decimal": "point", "dates": None, "text": [*source.text, *self.account.questions]}
+            reader, source = "together", source.model_copy(update=settled)
         kinds = self._types(reader)
         for file, account in accounts.items():
             self.account.notes += account.notes
             own = set(map(str.casefold, account.types))
             if missing := [name for name in kinds if name.casefold() not in own]:
-                self.account.note(f"{file.name} has no column {', '.join(missing)}, so its rows have no value there.")
+                self.account.note("missing", file=file.name, columns=", ".join(missing))
         cells = declared_cells(reader, kinds, {name for each in accounts.values() for name in each.declared} & {*kinds})
-        self._write_typed(replace(cells, semicolons=any(each.semicolons for each in accounts.values())))
+        replace(self, source=source)._write_typed(replace(cells, delimiter=delimiter))
+
+    def _respelled(self, staged: list[Path], source: Source) -> str:
+        reader = parquet_reader(staged)
+        cells = replace(declared_cells(reader, self._types(reader), set()), delimiter=Account.of(staged[0]).delimiter)
+        values = conventions.respelled(self.engine, cells, source, self.account)
+        columns = (f"{values.get(name, quoted(name))} AS {quoted(name)}" for name in cells.names)
+        return f"SELECT {', '.join(columns)} FROM {cells.sql}"
 
     def _convert_csv(self, file: CsvFile) -> None:
         is_readable = file.encoding == "utf_8" and file.path.suffix != ".GZ"
@@ -89,7 +107,7 @@ class Conversion:
             self.engine.sql(f"FROM {reader} LIMIT 0").to_parquet(str(self.target))
             self._describe(reader)
         else:
-            self._write_typed(self._data(cells, files[0], untidy))
+            self._write_typed(self._data(cells, files[0], untidy).cells)
 
     def _begins_with_values(self, cells: Cells, name: str) -> bool:
         first = self.engine.execute(f"SELECT {quoted(name)} FROM {cells.sql} WHERE {quoted(name)} != '' LIMIT 20")
@@ -107,24 +125,29 @@ class Conversion:
             case _:
                 reader = parquet_reader([path])
                 cells = declared_cells(reader, kinds := self._types(reader), set(kinds))
-        return self._data(cells, path, cells.texts)
+        return self._data(cells, path, cells.texts).cells
 
     def _data_of_csv(self, file: CsvFile) -> Cells:
-        cells = file.padded_cells(self.engine, self.target.with_name("copy.txt"))
-        return self._data(cells, file.path, cells.names)
+        cells = file.padded_cells(self.engine, copy := self.target.with_name("copy.txt"))
+        grid = self._data(cells, file.path, cells.names)
+        rows.account_for_short_rows(grid, cells, file.fields(copy), ends_a_line=file.ends_a_line)
+        return grid.cells
 
-    def _data(self, cells: Cells, file: Path, untidy: list[str]) -> Cells:
+    def _data(self, cells: Cells, file: Path, untidy: list[str]) -> rows.Grid:
         grid = rows.load(self.engine, cells, file.name, self.account, untidy)
         rows.drop_headers(grid)
         totals.drop_totals(grid, self.source)
         rows.drop_remarks(grid)
-        return grid.cells
+        return grid
 
     def _write_typed(self, cells: Cells) -> None:
         values = {name: quoted(name) for name in cells.names}
         for reading in read_columns(self.engine, cells, self.source, self.account):
             if self.typed and _may_be_code(reading, cells):
                 self.account.latent[reading.column.name] = reading.sql()
+            elif self.typed and reading.is_uneven:
+                self.account.keep_code(reading.column.name, reading.sql())
+                values[reading.column.name] = reading.sql(typed=False)
             else:
                 values[reading.column.name] = reading.sql(typed=self.typed)
         self._write(
@@ -145,7 +168,7 @@ class Conversion:
 
 def _may_be_code(reading: Reading, cells: Cells) -> bool:
     spelling = reading.spelling
-    is_plain = spelling and not spelling.label and not spelling.type.startswith(("DATE", "TIME"))
+    is_plain = spelling and not spelling.label and not spelling.is_time
     return bool(is_plain) and reading.column.name in cells.declared
 
 

@@ -39,7 +39,7 @@ def header_row(rows: Rows, stated: int | None, file: str, account: Account) -> i
         if not merit(found)[0]:
             raise InputError(f"{file} has no header. Add a row of column names, or set `header` to its number.")
     if titles := [row[0] for row in filled[:found] if row]:
-        account.note(f'Left out {len(titles)} row(s) above the header of {file}, from "{titles[0]}".')
+        account.note("titles", count=len(titles), file=file, example=titles[0])
     return found
 
 

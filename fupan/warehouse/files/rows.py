@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import duckdb
 
+from fupan.errors import InputError
 from fupan.warehouse.files.account import Account
 from fupan.warehouse.files.cells import Cells, contains, literal, matches, present, quoted, tidied
 from fupan.warehouse.files.spellings import NUMBER_LIKE, TIME_LIKE, narrowed
@@ -54,7 +55,7 @@ class Grid:
         [(count, first)] = self.engine.execute(query).fetchall()
         if count:
             self.engine.execute(f"DELETE FROM cells WHERE {condition}")
-            self.account.note(f'Left out {count} {what} of {self.file}, such as "{first[:60]}".')
+            self.account.note(what, count=count, file=self.file, example=first[:60])
 
 
 def any_of(conditions: list[str]) -> str:
@@ -101,8 +102,35 @@ def _without_spare_columns(engine: duckdb.DuckDBPyConnection, cells: Cells, acco
             engine.execute(f"ALTER TABLE cells RENAME {quoted(first)} TO {quoted(name)}")
             names = [name if each == first else each for each in names if each != second]
         else:
-            account.note(f"Two columns are called {name}. They are read as {first} and {second}.")
+            account.note("twins", column=name, first=first, second=second)
     return replace(cells, names=names)
+
+
+def account_for_short_rows(grid: Grid, parsed: Cells, fields: str, *, ends_a_line: bool) -> None:
+    """Some programs leave out the empty cells at a row's end. A file that breaks off does not end its last line."""
+    needed = 1 + max((index for index, name in enumerate(parsed.names) if name in grid.cells.names), default=0)
+    if not grid.engine.execute(
+        f"FROM {parsed.sql} WHERE {quoted(parsed.names[needed - 1])} IS NULL LIMIT 1"
+    ).fetchall():
+        return
+    width = " + ".join(f"({quoted(name)} IS NOT NULL)::int" for name in parsed.names)
+    # What is left of a number or a time would pass for a footer.
+    stump = f"last AND {contains('lead', '^[0-9]')} AND NOT {contains('lead', REMARK)}"
+    [(short, last, others, lead)] = grid.engine.execute(f"""
+        SELECT count_if(width < {needed}), min(width) FILTER (last), min(width) FILTER (NOT last),
+            min(lead) FILTER (last)
+        FROM (
+            SELECT row_number() OVER () AS {ROW}, {width} AS width, {quoted(parsed.names[0])} AS lead,
+                row_number() OVER () = (SELECT count(*) FROM {parsed.sql}) AS last
+            FROM {fields}
+        ) WHERE {ROW} IN (SELECT {ROW} FROM cells) OR ({stump})""").fetchall()
+    if not ends_a_line and last and others and last < min(others, needed):
+        raise InputError(
+            f'{grid.file} seems to be cut short: its last row, which begins "{lead[:40]}", breaks off after {last} of '
+            f"{needed} fields. Export it again, or add a line break at its end if the row is whole."
+        )
+    if short:
+        grid.account.note("short_rows", count=short, file=grid.file)
 
 
 def drop_headers(grid: Grid) -> None:
@@ -113,7 +141,7 @@ def drop_headers(grid: Grid) -> None:
         if not re.fullmatch(r"column\d+", name)
     ]
     if len(same) > 1:
-        grid.leave_out(" AND ".join(same), "repeated header(s)")
+        grid.leave_out(" AND ".join(same), "headers")
 
 
 def drop_remarks(grid: Grid) -> None:
@@ -133,7 +161,7 @@ def drop_remarks(grid: Grid) -> None:
     # Words further down show a column of codes, some of which are numbers.
     mixed = f"{ROW} BETWEEN {start} AND {end} AND {words}"
     if grid.count(f"{ROW} < {start}") in (1, 2) and (grid.times or not grid.count(mixed)):
-        grid.leave_out(units, "row(s) of units")
+        grid.leave_out(units, "units")
     lead = f"coalesce({', '.join(f'{cell}::varchar' for cell in (first, *others))})"
     remark = contains(lead, REMARK)
     # Where rows have a time, a phrase without one that no other row has is no label.
@@ -142,4 +170,4 @@ def drop_remarks(grid: Grid) -> None:
     alone = f"{filled} = 1 AND ({words} AND {bool(grid.times)} OR {remark} OR {phrase})"
     beside = f"{remark} AND ({words} AND {filled} <= 2 OR NOT {has_value})"
     footer = f"{ROW} > {end} AND (NOT {has_value} AND {alone} OR {beside} AND NOT {matches(lead, TIME_LIKE)})"
-    grid.leave_out(footer, "footer row(s)")
+    grid.leave_out(footer, "footers")

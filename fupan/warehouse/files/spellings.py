@@ -18,7 +18,11 @@ class Spelling:
     setting: tuple[str, str] | None = None
     """The setting and its value that choose this spelling over another that fits too."""
     label: str = ""
-    """What the user is told of it. A plain spelling has none."""
+    """The note that tells the user of it. A plain spelling has none."""
+
+    @property
+    def is_time(self) -> bool:
+        return self.type.startswith(("DATE", "TIME"))
 
     def value(self, text: str) -> str:
         return f"CASE WHEN {matches(text, self.pattern)} THEN try_cast({self.standard(text)} AS {self.type}) END"
@@ -90,9 +94,7 @@ def _numbers(name: str, mark: str, group: str) -> list[Spelling]:
     others = (
         rf"{_SIGNED}|\+(?:{whole})?(?:[{mark}]\d+%?|%)|\+\d{{1,3}}[{group}]\d{{3}}|[+-]?\d+(?:[{mark}]\d+)?[eE][+-]\d+"
     )
-    spelling = partial(
-        Spelling, standard=partial(_number, mark), setting=("decimal", name), label=f"numbers with a decimal {name}"
-    )
+    spelling = partial(Spelling, standard=partial(_number, mark), setting=("decimal", name), label=name)
     return [spelling(dressed(f"(?:{whole})"), "BIGINT"), spelling(f"{dressed(real)}|{others}", "DOUBLE")]
 
 
@@ -143,7 +145,7 @@ def _times(day: str, order: str | None) -> list[Spelling]:
         "TIMESTAMP": rf"{day}(?:\b{_TIME})?" if order else f"{day}(?:{_TIME})?",
         "TIMESTAMPTZ": rf"{day}(?:{_TIME} ?(?P<z>z|[+-]\d\d:?\d\d)?)?",
     }
-    setting, label = (("dates", order), f"{order} dates") if order else (None, "dates")
+    setting, label = (("dates", order), order) if order else (None, "dates")
     return [Spelling(pattern, kind, partial(_moment, pattern), setting, label) for kind, pattern in patterns.items()]
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from io import StringIO, TextIOWrapper
+from io import SEEK_END, StringIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class TextFile:
         self.path, self.source, self.account = path, source, account
         self.encoding = source.encoding or self._detected()
         if self.encoding != "utf_8":
-            account.note(f"Read {path.name} as {self.encoding} text.")
+            account.note("encoding", file=path.name, encoding=self.encoding)
 
     def _stream(self) -> pa.NativeFile:
         return pa.input_stream(self.path, compression="gzip" if self.path.suffix.lower() == ".gz" else None)
@@ -75,6 +75,8 @@ class TextFile:
 
 
 class CsvFile(TextFile):
+    ends_a_line = True
+
     def __init__(self, path: Path, source: Source, account: Account) -> None:
         super().__init__(path, source, account)
         head = self.head()
@@ -90,21 +92,28 @@ class CsvFile(TextFile):
         self.names = names_at(rows, self.header)
         self.twins = twins(rows[self.header], self.names)
 
-    def cells(self, path: Path, *, padded: bool) -> Cells:
+    def cells(self, path: Path, *, padded: bool, options: str = "") -> Cells:
         """Nothing is left to DuckDB's sniffer, which would take a title for the header or an apostrophe for a quote."""
         columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in self.names)
         reader = (
             f"read_csv({literal(escaped(path))}, auto_detect = false, header = false, skip = {self.header + 1}, "
             f"""delim = {literal(self.delimiter)}, quote = '"', escape = '"', columns = {{{columns}}}, """
             # DuckDB cannot pad short rows in parallel where a value has a line break.
-            f"null_padding = {padded}, parallel = {not padded}, hive_partitioning = false)"
+            f"{options}null_padding = {padded}, parallel = {not padded}, hive_partitioning = false)"
         )
-        return Cells(reader, self.names, semicolons=self.delimiter == ";", twins=self.twins)
+        return Cells(reader, self.names, delimiter=self.delimiter, twins=self.twins)
+
+    def fields(self, copy: Path) -> str:
+        """The rows of `padded_cells` again, with nulls only for the fields that a short row lacks."""
+        rows = self.cells(copy, padded=True, options=f"nullstr = '{_LAST_LINE}', strict_mode = false, ").sql
+        return f"(FROM {rows} WHERE {quoted(self.names[0])} IS NOT NULL)"
 
     def padded_cells(self, engine: duckdb.DuckDBPyConnection, copy: Path) -> Cells:
         """A quote that is never closed would swallow the rest unnoticed, so a last line must come through."""
-        with self.in_utf8(copy).open("a", encoding="utf-8", newline="\n") as text:
-            text.write(f"\n{_LAST_LINE}\n")
+        with self.in_utf8(copy).open("ab+") as text:
+            text.seek(-1, SEEK_END)
+            self.ends_a_line = text.read() == b"\n"
+            text.write(f"\n{_LAST_LINE}\n".encode())
         cells, cause = self.cells(copy, padded=True), "has a quote that is never closed"
         place = self.path.name
         try:

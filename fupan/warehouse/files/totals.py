@@ -37,7 +37,7 @@ def drop_totals(grid: Grid, source: Source) -> None:
     _mark_suspects(grid)
     certain = f"rank = 1 OR (misplaced AND rank = 2) OR list_contains({literal(grid.times)}::varchar[], place)"
     if not grid.engine.execute(f"FROM suspects WHERE NOT ({certain}) LIMIT 1").fetchall():
-        grid.leave_out(f"{ROW} IN (SELECT {ROW} FROM suspects)", "total row(s)")
+        grid.leave_out(f"{ROW} IN (SELECT {ROW} FROM suspects)", "totals")
         return
     _compare_with_sums(grid)
     # Rows with one label in one column are totals together or not at all, so that chance cannot pick one.
@@ -62,7 +62,7 @@ def drop_totals(grid: Grid, source: Source) -> None:
             f'column {place} of {grid.file} has "{label}", in a row that may be a total but is not the sum of others. '
             "Write `source: {path: ..., totals: drop}` if it is one, or `totals: keep` if it is data."
         )
-    grid.leave_out(f"{ROW} IN (SELECT place_in_file FROM verdicts WHERE total OR {doubt})", "total row(s)")
+    grid.leave_out(f"{ROW} IN (SELECT place_in_file FROM verdicts WHERE total OR {doubt})", "totals")
 
 
 def _mark_suspects(grid: Grid) -> None:

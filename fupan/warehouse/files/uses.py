@@ -13,7 +13,8 @@ from fupan.workspace import Workspace
 
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Neg, exp.Paren, exp.Coalesce, exp.Abs, exp.Round)
 _ORDERING = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
-_NUMERIC = (exp.Sum, exp.Avg, exp.Median, exp.PercentileCont, exp.PercentileDisc, exp.Min, exp.Max)
+_SUMMING = (exp.Sum, exp.Avg, exp.Median, exp.PercentileCont, exp.PercentileDisc)
+_NUMERIC = (*_SUMMING, *_ORDERING, exp.Min, exp.Max)
 
 
 @dataclass(frozen=True)
@@ -22,26 +23,34 @@ class Uses:
     formats: dict[str, str]
     """The columns that the table's `time` parses by itself, each with its format."""
     amounts: frozenset[str]
+    labels: frozenset[str]
+    """The columns whose values are told apart, and never added up."""
     is_draft: bool
     """There are no metrics yet, so any column may become one."""
 
     @classmethod
     def of(cls, workspace: Workspace, table: str) -> "Uses":
-        time = workspace.settings.tables[table].time or ""
+        own = workspace.settings.tables[table]
+        time = own.time or ""
         formats = {
             column.name.casefold(): call.args["format"].name
             for call in _parsed(time).find_all(exp.StrToTime)
             if isinstance(column := call.this.this if isinstance(call.this, exp.Cast) else call.this, exp.Column)
         }
         metrics = workspace.settings.metrics.values()
-        amounts = {
-            column.name.casefold()
+        used = [
+            column
             for metric in metrics
             for sql in filter(None, (metric.sql, metric.where))
             for column in _parsed(sql).find_all(exp.Column)
-            if (column.table or metric.table) == table and _is_amount(column)
-        }
-        return cls(time.strip('"').casefold(), formats, frozenset(amounts), not metrics)
+            if (column.table or metric.table) == table
+        ]
+        amounts = {column.name.casefold() for column in used if _is_amount(column)}
+        named = [sql or name for name, sql in (own.dimensions | own.attributes).items()]
+        named += [*own.key, *(column for join in own.joins.values() for column in join.columns)]
+        labels = {name.strip('"').casefold() for name in (*named, *(each.name for each in used if _is_label(each)))}
+        labels -= {each.name.casefold() for each in used if _is_amount(each, _SUMMING)}
+        return cls(time.strip('"').casefold(), formats, frozenset(amounts), frozenset(labels), not metrics)
 
     def changes(self, account: Account) -> dict[str, str]:
         """SQL for the columns that are read otherwise than they are stored."""
@@ -52,7 +61,9 @@ class Uses:
             if key == self.time and name in account.times:
                 found[name] = account.times[name]
             elif is_needed and (problem := account.questions.get(name) or account.strays.get(name)):
-                raise InputError(problem)
+                raise InputError(problem.message(name))
+            elif name in account.codes:
+                found |= {} if key in self.labels else {name: account.latent[name]}
             elif name in account.latent and (is_needed or self.is_draft):
                 found[name] = account.latent[name]
             elif key in self.formats and kind.startswith(("DATE", "TIMESTAMP")):
@@ -66,8 +77,14 @@ def _parsed(sql: str) -> exp.Expr:
     return exp.null()
 
 
-def _is_amount(node: exp.Expr) -> bool:
+def _is_amount(node: exp.Expr, users: tuple[type[exp.Expr], ...] = _NUMERIC) -> bool:
     parent = node.parent
     if isinstance(parent, exp.If | exp.Case):
-        return node.arg_key != "this" and _is_amount(parent)
-    return isinstance(parent, _NUMERIC + _ORDERING) or (isinstance(parent, _ARITHMETIC) and _is_amount(parent))
+        return node.arg_key != "this" and _is_amount(parent, users)
+    return isinstance(parent, users) or (isinstance(parent, _ARITHMETIC) and _is_amount(parent, users))
+
+
+def _is_label(column: exp.Column) -> bool:
+    parent = column.parent
+    compared = isinstance(parent, exp.Predicate) and any(each.is_string for each in parent.iter_expressions())
+    return compared or isinstance(parent, exp.Distinct)

@@ -80,7 +80,7 @@ def _sheet(book: CalamineWorkbook, path: Path, source: Source, account: Account)
             f"`source: {{path: ..., sheet: {chosen.name}}}`."
         )
     if len(used) > 1:
-        account.note(f'Read the sheet "{chosen.name}" of {path.name}. The others hold no table of data.')
+        account.note("sheet", sheet=chosen.name, file=path.name)
     return chosen
 
 

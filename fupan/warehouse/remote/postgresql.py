@@ -105,6 +105,10 @@ class PostgreSQL(Server):
         with self._executed(listing) as cursor:
             return list(cursor)
 
+    def definition(self, table: str) -> str:
+        key = exp.func("pg_get_partkeydef", exp.func("to_regclass", exp.Literal.string(table)))
+        return f"PARTITION BY {self.fetch(exp.select(key).sql('postgres'))[0][0].as_py() or ''}"
+
     def blame(self, error: Exception) -> type[FupanError]:
         state = getattr(error, "sqlstate", None) or ""
         return Refusal if state == "57014" else InputError if state[:2] in _OF_THE_QUERY else ServiceError

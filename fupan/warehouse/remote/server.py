@@ -36,6 +36,8 @@ SCHEMES = {
     "sc": ("spark", "Spark", "spark"),
 }
 """The module, its class, and the extra that installs its driver."""
+_PARTITION_BY = re.compile(r"(?m)^\s*(?:/\*!\d+ |AUTO )?PARTITION(?:ED)? BY\b(.*)")
+"""MySQL puts the clause in a comment with its version, and Doris may write AUTO before it."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,11 @@ class Server(ABC):
     def blame(self, error: Exception) -> type[FupanError]:
         """Refusal for the time limit, InputError for SQL that the server does not take, and else ServiceError."""
 
+    def definition(self, table: str) -> str:
+        """The table's DDL, in which PARTITION BY starts a line."""
+        [row] = self.fetch(f"SHOW CREATE TABLE {table}").to_pylist()
+        return "\n".join(map(str, row.values()))
+
     def gist(self, error: Exception) -> str:
         return str(error)
 
@@ -126,6 +133,18 @@ class Server(ABC):
                 ) from None
             raise
         return Relation(self, origin, fields)
+
+    def partition_columns(self, source: Source) -> list[str]:
+        if not source.table:
+            return []
+        relation = self.relation(source)
+        try:
+            with self.plain_errors():
+                definition = self.definition(relation.origin.sql(self.grammar.dialect))
+        except InputError:  # A login may read a view, and not its definition.
+            return []
+        keys = " ".join(_PARTITION_BY.findall(definition))
+        return [field.name for field in relation.fields if re.search(rf"(?<!\w){re.escape(field.name)}(?![\w(])", keys)]
 
     @contextmanager
     def plain_errors(self, *, opening: bool = False) -> Iterator[None]:
@@ -191,4 +210,4 @@ def from_cursor(cursor: Any) -> pa.Table:
     batches = [pa.table([pa.nulls(0)] * len(names), names)]
     while rows := cursor.fetchmany(BATCH):
         batches.append(pa.table([pa.array(column) for column in zip(*rows, strict=True)], names))
-    return pa.concat_tables(batches, promote_options="permissive")
+    return pa.concat_tables(batches, promote_options="permissive").rename_columns([c[0] for c in cursor.description])
