@@ -1,0 +1,131 @@
+"""A query's own version of a certified metric, held against the dictionary's over the same rows and groups."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import isclose
+
+from sqlglot import exp
+from sqlglot.optimizer.merge_subqueries import merge_subqueries
+
+from fupan.ask.generated import words
+from fupan.ask.generated.briefing import Briefing
+from fupan.ask.generated.schema import field_of
+from fupan.errors import InputError, Refusal
+from fupan.semantic.binding import Binding
+from fupan.semantic.compiler import Selection, compile_metrics
+from fupan.semantic.dictionary import Measure
+from fupan.semantic.expressions import DIALECT, column, guard_divisions
+from fupan.semantic.joins import nearest, routes
+from fupan.semantic.parts import row_count
+from fupan.warehouse.guard import run_guarded
+
+TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: str
+    column: str
+    gap: float | None
+    """The largest over the groups, relative to the certified value. None where the two cannot be set side by side."""
+    unit: str | None = None
+
+    @property
+    def is_off(self) -> bool:
+        return self.gap is not None and self.gap > TOLERANCE and not isclose(self.gap, TOLERANCE)
+
+
+def compare_with_certified(briefing: Briefing, tree: exp.Query) -> Iterator[Comparison]:
+    """`tree` is qualified."""
+    if not briefing.dictionary.metrics:
+        return
+    tree = merge_subqueries(tree.copy())
+    values = [each for select in tree.find_all(exp.Select) for each in select.selects if each.find(exp.AggFunc)]
+    for value in values:
+        if name := _called(briefing, value.alias) or (len(values) == 1 and _meant(briefing, value)):
+            try:
+                yield _compare(briefing, briefing.dictionary.measure(name), value)
+            except (InputError, Refusal):
+                yield Comparison(name, value.alias, None)
+
+
+def _called(briefing: Briefing, alias: str) -> str | None:
+    """The metric whose name the column bears, as in `total_gmv`."""
+    for name in briefing.dictionary.metrics:
+        for word in briefing.dictionary.words(name):
+            if words.holds(alias, word) and words.cue("affix", f"<{words.without(alias, [word]).strip()}>"):
+                return name
+    return None
+
+
+def _meant(briefing: Briefing, value: exp.Expr) -> str | None:
+    """The one metric that the question asks for, if the query's one aggregate reads its columns."""
+    if len(briefing.metrics) != 1:
+        return None
+    measure = briefing.dictionary.measure(*briefing.metrics)
+    rest = words.without(briefing.asked.question, briefing.dictionary.words(measure.name))
+    if any(words.cue(kind, rest) for kind in ("average", "median", "share", "count", "derived")):
+        return None
+    trees = [tree for part in measure.parts.values() for tree in (part.argument, part.condition) if tree]
+    own = {node.name.casefold() for tree in trees for node in tree.find_all(exp.Column)}
+    reads = own & {node.name.casefold() for node in value.find_all(exp.Column)}
+    return measure.name if reads and not value.find(exp.Max, exp.Min, exp.Window) else None
+
+
+def _compare(briefing: Briefing, measure: Measure, value: exp.Expr) -> Comparison:
+    select, warehouse = value.parent, briefing.warehouse
+    assert isinstance(select, exp.Select)
+    group, where = select.args.get("group"), select.args.get("where")
+    plain = [each.unalias() for each in select.selects if not each.find(exp.AggFunc, exp.Window)]
+    keys = {f"_key{at}": key for at, key in enumerate((group.expressions or plain) if group else [])}
+    conditions = [where.this] if where else []
+    for on in filter(None, (join.args.get("on") for join in select.args.get("joins", []))):
+        tests = on.flatten() if isinstance(on, exp.And) else [on]
+        conditions += [test for test in tests if len({node.table for node in test.find_all(exp.Column)}) == 1]
+    if value.find(exp.Window) or not all(field_of(node) for node in value.find_all(exp.Column)):
+        return Comparison(measure.name, value.alias, None)
+
+    terms = {name: partial(_rebound, key) for name, key in keys.items()}
+    parts = warehouse.compile(
+        Selection(measure.parts.values(), None, terms, [partial(_rebound, c) for c in conditions])
+    )
+    certified = warehouse.run(compile_metrics(parts, [measure], list(keys)), warehouse.limits.rows).rows
+    # Rounding is a way to show a value, and no other definition of it.
+    exact = guard_divisions(value.unalias().transform(lambda node: node.this if isinstance(node, exp.Round) else node))
+    own = select.select(*(key.as_(name) for name, key in keys.items()), exact.as_("_value"), append=False)
+    for clause in ("having", "qualify", "order", "limit", "offset", "distinct", "group"):
+        own.set(clause, None)
+    own = own.group_by(*keys.values()).order_by(*keys) if keys else own
+    expected = {tuple(row[key] for key in keys): row[measure.name] for row in certified}
+    rows = run_guarded(warehouse, own.sql(DIALECT)).rows
+    pairs = [(row["_value"], expected[key]) for row in rows if (key := tuple(row[each] for each in keys)) in expected]
+
+    unit = measure.definition.unit
+    scales = {1: unit, 100: "%"} if unit == "percent" else {1: unit}
+    gaps = {scale: max((_gap(given, true, scale) for given, true in pairs), default=0) for scale in scales}
+    best = min(gaps, key=gaps.__getitem__)
+    return Comparison(measure.name, value.alias, gaps[best], scales[best])
+
+
+def _gap(given: object, true: object, scale: int) -> float:
+    """A sum of no rows is null in SQL and zero in the dictionary."""
+    if not (isinstance(given, int | float) and isinstance(true, int | float)):
+        return float(bool(given or true))
+    return abs(given / scale / true - 1) if true else float(abs(given) > 1e-9)
+
+
+def _rebound(tree: exp.Expr, binding: Binding) -> exp.Expr:
+    """A key or a condition of the query, read from the metric's table along its declared joins."""
+    onward = routes(binding.dictionary.workspace, binding.root)
+
+    def rebind(node: exp.Expr) -> exp.Expr:
+        if not isinstance(node, exp.Column | exp.Query):
+            return node
+        field = field_of(node)
+        ways = nearest(route for route in onward if field and route.table == field.table)
+        if not field or len(ways) != 1:
+            raise Refusal(f"{node.sql(DIALECT)} cannot be reached from table {binding.table}.")
+        return column(field.name, ways[0].name)
+
+    return binding.operand(row_count(binding.table), tree.transform(rebind))

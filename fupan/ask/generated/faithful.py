@@ -1,0 +1,204 @@
+"""Whether a query says what the question says: nothing of the question left out, and nothing made up.
+
+No check here can tell that a query is right. Each finds one way of being wrong, and lets pass where it is unsure.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import isclose, isnan
+
+from sqlglot import exp
+
+from fupan.ask.generated import words
+from fupan.ask.generated.briefing import Briefing, say
+from fupan.ask.generated.schema import field_of
+from fupan.grounding.quantities import find_quantities, normalised
+
+_CONVERSIONS = (1, 100, 1000, 10_000, 1_000_000, 7, 12, 24, 60, 1440, 3600, 86_400)
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In)
+_EXTREMES = (exp.Max, exp.Min, exp.ArgMax, exp.ArgMin, exp.Order, exp.Greatest, exp.Least, exp.Mode, exp.All)
+_OPERATIONS: dict[str, tuple[type[exp.Expr], ...]] = {
+    "average": (exp.Avg, exp.Div),
+    "median": (exp.Median, exp.PercentileCont, exp.PercentileDisc, exp.Quantile),
+    "extreme": _EXTREMES,
+    "sorted": (exp.Order,),
+    "negation": (exp.Not, exp.NEQ, exp.Except, exp.Is, exp.LT, exp.LTE, exp.Boolean, exp.Sub, exp.Case),
+    "threshold": (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between),
+    "share": (exp.Div, exp.Avg),
+}
+_TIMES = (exp.Interval, exp.CurrentDate, exp.CurrentTimestamp, exp.DateSub, exp.DateAdd)
+
+
+@dataclass(frozen=True)
+class Flaw:
+    problem: str
+    """For the model."""
+    words: str | None = None
+    """Those of the question that the query leaves out."""
+
+
+def find_flaws(briefing: Briefing, tree: exp.Query, sought: Sequence[str] = ()) -> list[Flaw]:
+    """`tree` is qualified, and a certified metric stands in it as a column without a table.
+
+    `sought` are the question's words that earlier queries looked for, and that a repair may not simply drop.
+    """
+    check = _Check(briefing, tree)
+    left_out = [*check.values(), *check.names(sought), *check.numbers(), *check.operations(), *check.columns()]
+    ignored = [Flaw(say("problem.ignored", words=each), each) for each in dict.fromkeys(left_out)]
+    return [*ignored, *map(Flaw, [*check.constants(), *check.thresholds(), *check.limits(), *check.joins()])]
+
+
+class _Check:
+    def __init__(self, briefing: Briefing, tree: exp.Query) -> None:
+        self.briefing, self.tree, self.question = briefing, tree, briefing.asked.question
+        dictionary = briefing.dictionary
+        self.texts = [node.name for node in tree.find_all(exp.Literal) if node.is_string]
+        self.figures = [abs(float(node.name)) for node in tree.find_all(exp.Literal) if node.is_number]
+        self.figures += [float(digits) for text in self.texts for digits in re.findall(r"\d+(?:\.\d+)?", text)]
+        self.used = [(field_of(node) or node).name for node in tree.find_all(exp.Table, exp.Column)]
+        self.used += filter(None, map(briefing.settings.labels.get, list(self.used)))
+        own = [node.name for node in tree.find_all(exp.Column) if not node.table and node.name in dictionary.metrics]
+        self.definitions = " ".join(
+            f"{metric.sql} {metric.where or ''} {metric.description}"
+            for name in own
+            for metric in map(dictionary.metrics.__getitem__, dictionary.related(name))
+        )
+        # A metric's words are for the cross-check to judge, and a name's or a value's ask for no operation.
+        named = [word for name in briefing.metrics for word in dictionary.words(name)]
+        self.rest = words.without(self.question, [*named, *self.texts, *words.quoted(self.question)])
+        self.dated = bool(tree.find(*_TIMES)) or any(re.match(r"\d{4}-?\d\d", text) for text in self.texts)
+
+    def values(self) -> Iterator[str]:
+        """What the question quotes, and values of the data that it spells out."""
+        found = [value.strip() for _, value in self.briefing.matches if self._stands_out(value.strip())]
+        for value in [*words.quoted(self.question), *found]:
+            said, topics = words.fold(value), words.topics(value)
+            parts = [part for text in self.texts if (part := words.fold(text).strip("% "))]
+            used = any(said in part or (part in said and len(part) > 1) for part in parts)
+            named = topics and words.named_by(topics, self.briefing.names) == topics
+            if not (used or named or self._has_number(value) or words.holds(self.definitions, value)):
+                yield value
+
+    def names(self, sought: Sequence[str]) -> Iterator[str]:
+        """Proper names that are nowhere in the query. A text that the question lacks may be the data's word for one."""
+        if any(not words.holds(self.question, text.strip("%")) and words.topics(text) for text in self.texts):
+            return
+        capitals = re.findall(r"(?<=[a-z,] )[A-Z][\w-]+(?: [A-Z][\w-]+)*", self.question)
+        known = [*self.briefing.names, *self.texts, self.definitions]
+        for name in (*capitals, *sought):
+            topics = words.topics(name)
+            if (
+                words.holds(self.rest, name)
+                and topics
+                and not (words.named_by(topics, known) or words.cue("time", name))
+            ):
+                yield name
+
+    def _stands_out(self, value: str) -> bool:
+        """A value such as `open` or `other` may be in the question as an ordinary word."""
+        spelt = not value.islower() and value in self.question[1:]
+        return words.holds(self.rest, value) and (spelt or " " in value or not value.isascii())
+
+    def _has_number(self, text: str) -> bool:
+        with suppress(ValueError):
+            return abs(float(text)) in self.figures
+        return False
+
+    def numbers(self) -> Iterator[str]:
+        text = normalised(words.without(self.rest, self.briefing.names))
+        for each in find_quantities(text):
+            said, after = text[each.start : each.end], text[each.end :]
+            # "The two cities" may only count what is named, and "the last 7 days" turns into dates.
+            excused = not re.search(r"\d", said) or (self.dated and words.cue("span", after))
+            if not (excused or any(_converts(abs(each.value), figure) for figure in self.figures)):
+                yield said
+        if not self.figures and (when := words.cue("relative", self.rest)) and not self.dated:
+            yield from [when] if any(table.time for table in self.briefing.schema.tables.values()) else []
+
+    def operations(self) -> Iterator[str]:
+        for kind, nodes in _OPERATIONS.items():
+            if (said := words.cue(kind, self.rest)) and not self._does(kind, nodes):
+                yield said
+        # "How many people" may be a column's value, so only a result without any number is sure to be wrong.
+        shown = [field_of(each.unalias()) for each in self.tree.selects]
+        if (said := words.cue("count", self.rest)) and all(f and self.briefing.schema.is_text(f) for f in shown):
+            yield said
+
+    def _does(self, kind: str, nodes: tuple[type[exp.Expr], ...]) -> bool:
+        """A column or a metric may have done it already, and a flag or a status can say no."""
+        if self.tree.find(*nodes) or any(words.cue(kind, f"{name} of") for name in self.used):
+            return True
+        if kind == "negation":
+            flags = {"n", "no", "f", "false", "0"} & set(map(words.fold, self.texts))
+            unsaid = any(not words.holds(self.question, text) for text in self.texts)
+            return bool(flags or unsaid or 0 in self.figures or self.tree.find(exp.GT, exp.GTE))
+        return bool(self.definitions) and kind in ("average", "median", "share")
+
+    def columns(self) -> Iterator[str]:
+        """A column of the query's own tables that the question names in full, and the query never reads."""
+        schema, topics = self.briefing.schema, words.topics(self.rest)
+        unread = topics - words.named_by(topics, [*self.used, self.definitions])
+        read = {node.name.casefold() for node in self.tree.find_all(exp.Table)}
+        for table in (each for each in schema.tables if each.casefold() in read):
+            for name in schema.columns[table]:
+                for called in filter(None, [name, self.briefing.settings.labels.get(name)]):
+                    if (
+                        words.topics(called) & unread
+                        and words.holds(self.rest, called)
+                        and not words.cue("extreme", called)
+                    ):
+                        yield words.fold(called)
+
+    def constants(self) -> Iterator[str]:
+        """A model never produces a number, nor a name."""
+        if all(not each.find(exp.Column, exp.Star, exp.Query) for each in self.tree.selects):
+            yield say("problem.constant")
+        for select in self.tree.find_all(exp.Select):
+            tested = select.find_ancestor(exp.Exists)
+            if not tested and select.is_star is False and any(each.unalias().is_number for each in select.selects):
+                yield say("problem.constant")
+
+    def thresholds(self) -> Iterator[str]:
+        """A number that a column is compared with must come from the question, a definition or an example."""
+        sources = f"{self.question} {self.briefing.task}"
+        given = [float(digits) for digits in re.findall(r"\d+(?:\.\d+)?", sources)]
+        asked = [abs(each.value) for each in find_quantities(normalised(self.question))]
+        asked += [1] if words.cue("unit", self.question) else []
+        if any(map(isnan, asked)) or words.cue("time", self.question):
+            return
+        for test in self.tree.find_all(*_COMPARISONS):
+            if field_of(test.this):
+                for node in (each for each in test.iter_expressions() if each.is_number):
+                    value = abs(float(node.to_py()))
+                    if value not in (0, 1, *given) and not any(_converts(each, value) for each in asked):
+                        yield say("problem.invented", condition=test.sql("duckdb"))
+
+    def limits(self) -> Iterator[str]:
+        if not (limit := self.tree.args.get("limit")) or self.briefing.earlier:
+            return
+        counted = any(find_quantities(normalised(self.question))) or words.cue("one", self.question)
+        ranks = words.cue("extreme", self.question) or words.cue("ranking", self.question)
+        lone = isinstance(self.tree, exp.Select) and not self.tree.args.get("group") and self.tree.find(exp.AggFunc)
+        if not (counted or ranks or lone):
+            yield say("problem.limit", limit=limit.sql("duckdb").strip())
+
+    def joins(self) -> Iterator[str]:
+        """A table of many rows for each, of which nothing is read or asked, can only repeat the other rows."""
+        topics, tables = words.topics(self.question), self.briefing.schema.tables
+        for select in self.tree.find_all(exp.Select):
+            if not (joins := select.args.get("joins")) or select.args.get("distinct") or select.find(exp.AggFunc):
+                continue
+            for source in (select.args["from_"].this, *(join.this for join in joins)):
+                mine = [node for node in select.find_all(exp.Column) if node.table == source.alias_or_name]
+                if len(mine) == 1 and mine[0].find_ancestor(exp.Join) and (field := field_of(mine[0])):
+                    many = tables[field.table].key != [field.name]
+                    if many and not words.named_by(topics, [field.table]):
+                        yield say("problem.join", table=field.table)
+
+
+def _converts(asked: float, figure: float) -> bool:
+    """Units change, "at least 3" is "more than 2", and "20% above" is 1.2 times."""
+    near = (asked - 1, asked + 1, 1 + asked / 100, 1 - asked / 100)
+    return any(isclose(figure, each) for each in (*near, *(v for by in _CONVERSIONS for v in (asked * by, asked / by))))
