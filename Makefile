@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 MAPPED := app configs data flows tasks templates
 
-.PHONY: setup demo test test-slow test-warehouses test-spark check format docs lock bench
+.PHONY: setup demo test test-slow test-warehouses test-spark test-jvm check format docs lock bench
 
 setup: .venv/.installed
 
@@ -20,7 +20,7 @@ demo: setup
 	$(BIN)/fupan demo
 
 test: setup
-	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow and not conformance"
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow and not conformance and not jvm"
 
 test-slow: setup
 	$(BIN)/pytest -q -m slow
@@ -29,9 +29,16 @@ test-warehouses: setup
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m conformance -k "not spark and not (clickhouse and (same or grains or expressions or partition or reference))"
 
 # Spark stays off the other tests' path: Great Expectations imports it wherever it is installed.
+SPARK := $(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/spark --constraints requirements.lock 'pyspark[connect]==4.3.*'
+
 test-spark: setup
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/spark --constraints requirements.lock 'pyspark[connect]==4.3.*'
+	$(SPARK)
 	PYTHONPATH=.venv/spark $(BIN)/pytest -q -m conformance -k spark
+
+test-jvm: setup
+	$(SPARK)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/flink --no-deps 'apache-flink-libraries==2.3.*'
+	$(BIN)/pytest -q -m jvm
 
 check: setup
 	$(BIN)/ruff check .
