@@ -124,7 +124,8 @@ def definitions(dictionary: "Dictionary", names: Sequence[str], as_json: bool) -
     entries: list[dict[str, Any]] = [
         {"name": name}
         | dictionary.metrics[name].model_dump(exclude={"reference"}, exclude_defaults=not as_json)
-        | {"dimensions": dictionary.dimensions(dictionary.measure(name))}
+        | {"dimensions": dictionary.dimensions(measure := dictionary.measure(name))}
+        | ({"attributes": others} if (others := dictionary.other_names(measure)) or as_json else {})
         for name in names
     ]
     if as_json:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 from urllib.parse import quote
@@ -53,7 +54,7 @@ class Workspace:
 
     @classmethod
     def of(cls, root: Path, text: bytes) -> Self:
-        return cls(root, *read_yaml(FILE, text, Settings))
+        return cls(root, *_parsed(text))
 
     def acting(self, role: str | None, name: str | None = None) -> Self:
         """The operator, or someone for whom the operator vouches, with only this data role's rights."""
@@ -94,6 +95,12 @@ class Workspace:
             return os.environ[match[1]]
 
         return re.sub(r"\$\{(\w+)\}", lookup, text)
+
+
+@lru_cache(4)
+def _parsed(text: bytes) -> tuple[Settings, Mapping[Place, int]]:
+    """Every step of a flow and every request to the site opens the workspace anew."""
+    return read_yaml(FILE, text, Settings)
 
 
 def serving(root: Path) -> Addresses | None:

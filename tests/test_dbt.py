@@ -253,7 +253,11 @@ def test_what_is_left_out_is_listed_with_its_reason(tmp_path):
     assert "partition" in imported.left_out["visits -> tiers"]
     assert set(imported.metrics) == {"sales", "rate_numerator", *(each["name"] for each in METRICS)}
     assert (imported.metrics["amount"]["label"], imported.labels) == ("Amount", {"paid": "Is paid"})
-    assert imported.tables["sales"]["source"] == {"connection": imported.connection, "table": "mart.sales"}
+    assert imported.tables["sales"]["source"] == {
+        "connection": imported.connection,
+        "table": "mart.sales",
+        "partition": "day",
+    }
 
 
 def test_a_model_without_a_file_takes_its_metrics_with_it(shop, tmp_path):

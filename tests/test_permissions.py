@@ -1,6 +1,7 @@
 """Data roles against interfaces. Whatever comes out of one is searched for the marks of rows and columns."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 from prefect import Flow
@@ -9,6 +10,9 @@ from sqlglot import parse_one
 
 from fupan.errors import FupanError
 from fupan.flows import retrospective, review
+from fupan.incidents import Handling, Incident, Signal
+from fupan.inspection.disclosure import disclosed, disclosed_places
+from fupan.semantic.restriction import restricted
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 from tests import hours, marketplace
@@ -222,3 +226,87 @@ def test_a_misspelt_role_opens_nothing(folder, role, remedy):
     hours.watch(folder, hours.orders(days=1), more=f"roles: {{r: {role}}}\n")
     assert f"Did you mean {remedy}?" in folder.run("query", "gmv", "--role", "r").err
     assert f"Did you mean {remedy}?" in folder.run("check", "--json").out.replace("\\", "")
+
+
+JOINED = """
+tables:
+  orders:
+    source: orders.csv
+    time: day
+    loaded_through: select max(day) from 'loads.csv'
+    joins: {cities: city, vans: van}
+    dimensions: [city, phone, {short: "left(area, 2)"}, {rich: "cities.budget > 5"}]
+    attributes: [channel, {area: "left(phone, 4)"}]
+  cities: {source: cities.csv, key: city, dimensions: [region]}
+  vans: {source: vans.csv, key: van, joins: {cities: city}, dimensions: [plate]}
+  buyers: {source: {sql: select distinct phone from orders}, dimensions: [phone]}
+  weather: {source: weather.csv, time: day, joins: {cities: city}}
+metrics:
+  orders: {table: orders, sql: "count(*)"}
+  gmv: {table: orders, sql: "sum(fare)"}
+  rain: {table: weather, sql: "avg(mm)"}
+events:
+  here: {period: 2026-03-02, scope: {region: north}}
+  there: {period: 2026-03-02, scope: {region: south}}
+campaigns:
+  here: {period: 2026-03-02, metrics: [orders], treated: {city: Harbin}}
+  there: {period: 2026-03-02, metrics: [orders], treated: {region: south}}
+roles:
+  north: {rows: {region: north}}
+  blind: {rows: {region: north}, hide: [cities.region]}
+  discreet: {hide: [orders.phone, cities.budget]}
+  app: {rows: {region: north, channel: app}, shared: [weather]}
+"""
+
+
+def seen_by(folder, role):
+    return restricted(Workspace.open(folder.write(JOINED).path).acting(role)).settings
+
+
+def test_no_table_opens_because_its_limit_cannot_be_told(folder):
+    assert list(seen_by(folder, "north").tables) == ["orders", "cities", "vans", "weather"]
+    assert list(seen_by(folder, "blind").tables) == []
+
+
+def test_what_is_computed_from_a_hidden_column_at_any_remove_is_gone(folder):
+    orders = seen_by(folder, "discreet").tables["orders"]
+    assert (list(orders.dimensions), list(orders.attributes), orders.loaded_through) == (["city"], ["channel"], None)
+
+
+def test_events_and_campaigns_of_other_rows_are_not_there(folder):
+    settings = seen_by(folder, "north")
+    assert (list(settings.events), list(settings.campaigns)) == (["here"], ["here"])
+
+
+@pytest.mark.parametrize(
+    ("role", "metric", "segment", "shown"),
+    [
+        ("app", "orders", {"region": ["north"], "channel": ["app"]}, True),
+        ("app", "orders", {"region": ["north"]}, False),
+        ("app", "rain", {"region": ["north"]}, True),
+        ("app", "rain", {"region": ["south"]}, False),
+        ("north", "orders", {"region": ["north"], "vans__plate": ["x"]}, True),
+        ("discreet", "orders", {"area": [PHONE]}, False),
+    ],
+)
+def test_incidents_by_attributes_and_in_shared_tables(folder, role, metric, segment, shown):
+    workspace, at = Workspace.open(folder.write(JOINED).path).acting(role), datetime(2026, 3, 2, tzinfo=UTC)
+    about = {"places": (f"metric:{metric}",), "tables": (workspace.settings.metrics[metric].table,)}
+    strands = [Signal("anomaly", "m", at, at, segment=each, **about) for each in (segment, {"phone": [SOUTH]})]
+    handling = Handling(state="muted", by="Ann", at=at, segment={"phone": [SOUTH]})
+    found = disclosed(workspace, workspace.caller, [Incident(id="i", strands=strands, handling=handling)])
+    assert [each.state(at) for each in found] == ["muted"] * shown and not marks(found)
+
+
+def test_a_chain_shows_only_the_steps_that_the_role_hears_of(folder):
+    workspace = Workspace.open(folder.write(JOINED).path).acting("north")
+    places = ["job:load", "table:buyers", "table:orders", "metric:gmv"]
+    assert disclosed_places(workspace, workspace.caller, places) == places[2:]
+
+
+def test_an_error_quotes_no_row_to_a_limited_role(folder):
+    orders = f"day,city,van,phone,channel,fare\n2026-03-02,{NORTH},1,a,b,$1\n2026-03-02,{NORTH},1,a,b,$2\n"
+    folder.write(JOINED, orders=orders + f"2026-03-02,{SOUTH},1,a,b,owed by {SOUTH}\n")
+    assert marks(folder.json("query", "gmv", status=2)) == {SOUTH}
+    refused = folder.json("query", "gmv", "--role", "north", status=2)
+    assert "fupan check" in refused["error"] and not marks(refused)

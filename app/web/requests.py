@@ -1,6 +1,8 @@
 """The form that asks for a retrospective, and the page that waits for it."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from secrets import token_hex
 from urllib.parse import urlsplit
 from uuid import UUID
@@ -14,6 +16,7 @@ from fupan.ask.requests import describe
 from fupan.brief import Request
 from fupan.errors import FupanError, InputError
 from fupan.investigation.cookbook import find_recipes
+from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.restriction import restricted
 
 router = APIRouter(prefix="/requests")
@@ -50,7 +53,8 @@ def progress(visit: Viewer, flow_run: UUID) -> Response:
     if found["state"] == "completed" and found["report"]:
         return visit.redirect(f"/reports/{urlsplit(found['report']).path.rpartition('/')[2]}")
     understood = None
-    if read := dict(visit.request.app.state.readings.copy()).get(flow_run):
+    read, caller = dict(visit.request.app.state.readings.copy()).get(flow_run), visit.workspace.caller
+    if read and (caller.sees_all or read.role == caller.role):  # A scope names values of the data.
         understood = describe(read.model_copy(update={"language": None}), visit.voice.settings).splitlines()
     return visit.page(
         "progress",
@@ -78,14 +82,21 @@ def _request(visit: Visit) -> Request:
 
 
 def _form(visit: Visit, status: int = 200, problem: str | None = None, question: Question | None = None) -> Response:
-    settings = restricted(visit.workspace).settings
+    workspace = restricted(visit.workspace)
     return visit.page(
         "request",
         status,
         problem=problem,
-        settings=settings,
+        settings=workspace.settings,
         question=question,
         once=token_hex(8),
         recipes=list(find_recipes(visit.workspace.root)),
-        dimensions=list(dict.fromkeys(name for table in settings.tables.values() for name in table.dimensions)),
+        dimensions=list(dict.fromkeys(_fields(Dictionary(workspace)))),
     )
+
+
+def _fields(dictionary: Dictionary) -> Iterator[str]:
+    for name in dictionary.metrics:
+        with suppress(InputError):  # A broken metric is reported when it is asked for.
+            measure = dictionary.measure(name)
+            yield from (*dictionary.dimensions(measure), *dictionary.other_names(measure))

@@ -8,7 +8,7 @@ from datetime import datetime
 from fupan.errors import InputError
 from fupan.incidents import absorbed_by
 from fupan.inspection.chains import audience, resolve_chain
-from fupan.inspection.disclosure import disclosed
+from fupan.inspection.disclosure import disclosed, disclosed_places
 from fupan.inspection.overview import chain_health, coming_risks, list_watched
 from fupan.inspection.rounds import CAUGHT_UP, read_progress
 from fupan.jobs import JobHealth
@@ -68,9 +68,13 @@ def _share_of(outlook: Outlook, channel: str, chains: dict[str, list[str]], work
             incidents += family
     reader = workspace.heard_by(channel)
     risks = [risk for risk in outlook.risks if reader.sees_all or risk.kind == "idle"]
+    health = {name: steps for name, steps in outlook.chains.items() if channel in settings.chains[name].notify}
+    if not reader.sees_all:
+        steps = {name: own for name in health if (own := disclosed_places(workspace, reader, chains[name]))}
+        health = chain_health(Dictionary(workspace), steps, disclosed(workspace, reader, outlook.incidents))
     return replace(
         outlook,
         incidents=disclosed(workspace, reader, incidents),
-        chains={name: steps for name, steps in outlook.chains.items() if channel in settings.chains[name].notify},
+        chains=health,
         risks=[risk for risk in risks if risk.occasion or channel in audience([risk], chains, settings)],
     )

@@ -70,7 +70,7 @@ def is_dimension(column: Column, role: Role, *, lookup: bool) -> bool:
 
 def is_attribute(column: Column, role: Role) -> bool:
     """Worth asking for, though no cause of a change."""
-    return role in ("flag", "calendar", "category") and column.variety <= 0.5
+    return role in ("calendar", "category") and column.variety <= 0.5
 
 
 def _number(column: Column) -> Role:

@@ -10,11 +10,12 @@ from typing import Any
 
 from fupan.onboarding.check import Problem
 from fupan.onboarding.phrases import wording
-from fupan.onboarding.yaml_text import flow
+from fupan.onboarding.yaml_text import block, flow
 from fupan.settings import Settings
 from fupan.wording import printable
 from fupan.workspace import Place, Workspace
 
+WIDTH = 110
 _ORDER = ("source", "description", "time", "key", "joins", "dimensions", "hierarchy", "attributes")
 
 
@@ -64,25 +65,30 @@ class Sketch:
         yield from (f"# {line}" for line in self.say("head").splitlines())
         yield ""
         for key, value in self.top.items():
-            yield from self._entry((key,), flow(value))
+            yield from self._entry((key,), value)
         yield from [f"# {self.say('holidays')}", ""]
-        yield from self._entry(("tables",), "")
+        yield from self._entry(("tables",))
         for name, table in self.tables.items():
-            yield from self._entry(("tables", name), "")
+            yield from self._entry(("tables", name))
             for key in (*_ORDER, *(key for key in table if key not in _ORDER)):
                 if table.get(key):
-                    yield from self._entry(("tables", name, key), flow(table[key]))
+                    yield from self._entry(("tables", name, key), table[key])
         yield ""
-        yield from self._entry(("metrics",), "" if self.metrics else "{}")
+        yield from self._entry(("metrics",), "" if self.metrics else {})
         for name, metric in self.metrics.items():
-            yield from self._entry(("metrics", name), "")
+            yield from self._entry(("metrics", name))
             for key, value in metric.items():
-                yield from self._entry(("metrics", name, key), flow(value))
+                yield from self._entry(("metrics", name, key), value)
 
-    def _entry(self, place: Place, value: str) -> Iterator[str]:
+    def _entry(self, place: Place, value: Any = "") -> Iterator[str]:
         indent = "  " * (len(place) - 1)
-        line, notes = f"{indent}{flow(place[-1])}: {value}".rstrip(), list(map(printable, self.notes.get(place, [])))
-        if len(notes) == 1 and len(line) + len(notes[0]) < 110:
+        head, notes = f"{indent}{flow(place[-1])}:", list(map(printable, self.notes.get(place, [])))
+        line = f"{head} {flow(value)}" if value != "" else head
+        if len(notes) == 1 and len(line) + len(notes[0]) < WIDTH:
             yield f"{line}  # {notes[0]}"
+            return
+        yield from (f"{indent}# {note}" for note in notes)
+        if len(line) <= WIDTH or not isinstance(value, dict | list):
+            yield line
         else:
-            yield from (*(f"{indent}# {note}" for note in notes), line)
+            yield from (head, *(f"{indent}  {each}" for each in block(value)))

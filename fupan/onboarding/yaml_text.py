@@ -28,6 +28,13 @@ def flow(value: Any) -> str:
     return re.sub(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
+def block(value: dict[str, Any] | list[Any]) -> list[str]:
+    """An entry to a line."""
+    if isinstance(value, dict):
+        return [f"{flow(key)}: {flow(each)}" for key, each in value.items()]
+    return [f"- {flow(each)}" for each in value]
+
+
 def set_entry(text: str, place: Place, value: Any) -> str:
     """Give a setting of an existing block this value."""
     block, name = _node(text, place[:-1]), str(place[-1])

@@ -152,6 +152,18 @@ class Dictionary:
         ordered = dict.fromkeys([*self.hierarchy(measure), *reachable[0]])
         return [name for name in ordered if all(len(each.get(name, ())) == 1 for each in reachable)]
 
+    def other_names(self, measure: Measure) -> list[str]:
+        """What else the measure can be split by or limited to: attributes, and the paths that alone lead to a field."""
+        table, listed, names = measure.tables[0], self.dimensions(measure), []
+        for route in routes(self.workspace, Route(table, table)):
+            steps, own = [hop.entity or hop.name for hop in route.hops], self.tables[route.table]
+            for name in (*own.dimensions, *own.attributes):
+                names.append(name if self.reachable(table).get(name) == [route] else "__".join([*steps, name]))
+        usable = (
+            name for name in names if all(len(self.reachable(each).get(name, ())) == 1 for each in measure.tables)
+        )
+        return [name for name in dict.fromkeys(usable) if name not in listed]
+
     def hierarchy(self, measure: Measure) -> list[str]:
         table = measure.tables[0]
         declared = (self.tables[route.table].hierarchy for route in routes(self.workspace, Route(table, table)))

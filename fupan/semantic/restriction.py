@@ -1,27 +1,48 @@
 """A workspace as a data role sees it: without what it may not read, and without whatever is computed from that."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from sqlglot import exp
 
 from fupan.errors import InputError, Refusal, suggest
+from fupan.segments import lies_within, may_overlap
 from fupan.semantic.algebra import names
 from fupan.semantic.dictionary import Dictionary
-from fupan.semantic.expressions import parse_expression, parse_query
+from fupan.semantic.expressions import parse_expression, parse_query, parse_scalar
+from fupan.semantic.joins import Route, routes
 from fupan.settings import Settings
 from fupan.settings.dictionary import Metric, Table
+from fupan.settings.fields import Segment
 from fupan.settings.roles import Role
 from fupan.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class _Request:
+    """Settings cannot be hashed. The cache keeps the workspace, so no other settings can come to have their id."""
+
+    key: tuple[int, str]
+    workspace: Workspace = field(compare=False)
 
 
 def restricted(workspace: Workspace) -> Workspace:
     """This keeps a role's requests from asking for what the door would refuse. It is the door that enforces."""
     if workspace.caller.sees_all:
         return workspace
-    if (role := workspace.caller.access) is None:
+    if workspace.caller.access is None:
         raise Refusal(f"{workspace.caller.name} has no data role, and so may see no data. Ask an admin for one.")
-    settings = workspace.settings
+    key = id(workspace.settings), workspace.caller.model_dump_json(exclude={"name"})
+    return replace(workspace, settings=_seen(_Request(key, workspace)))
+
+
+@lru_cache(32)
+def _seen(request: _Request) -> Settings:
+    workspace = request.workspace
+    settings, role, whole = workspace.settings, workspace.caller.access, Dictionary(workspace)
+    assert role
     # A brief's settings have no lines, and are restricted already.
     if workspace.caller.role in settings.roles and workspace.lines:
         _require_role(workspace, str(workspace.caller.role))
@@ -32,20 +53,35 @@ def restricted(workspace: Workspace) -> Workspace:
     }
     # Losing a table loses the joins to it, and with them perhaps the dimension that limits another table's rows.
     while True:
-        tables = {name: _joined_within(table, tables) for name, table in tables.items()}
+        before, tables = tables, {name: _within_reach(whole, role, name, tables) for name in tables}
         dictionary = Dictionary(replace(workspace, settings=settings.model_copy(update={"tables": tables})))
-        unlimited = [name for name in tables if tables[name].time and not is_limited(dictionary, role, name)]
-        if not unlimited:
+        tables = {name: table for name, table in tables.items() if _is_open(whole, dictionary, role, name)}
+        if tables == before:
             break
-        tables = {name: table for name, table in tables.items() if name not in unlimited}
     tables = {name: _with_known_dimensions(dictionary, name, settings.tables[name].searched) for name in tables}
+    tables = {name: _with_readable_watermark(table, tables, role, name) for name, table in tables.items()}
 
-    whole = Dictionary(workspace)
+    def is_known(segment: Segment) -> bool:
+        return all(any(name in dictionary.reachable(table) for table in tables) for name in segment)
+
     kept = {name for name in settings.metrics if _is_computable(whole, dictionary, role, name)}
-    metrics = {name: _within(metric, kept) for name, metric in settings.metrics.items() if name in kept}
-    events = {name: event for name, event in settings.events.items() if not event.scope}
-    return replace(
-        workspace, settings=settings.model_copy(update={"tables": tables, "metrics": metrics, "events": events})
+    lost = {word for name in settings.metrics.keys() - kept for word in whole.words(name)}
+    return settings.model_copy(
+        update={
+            "tables": tables,
+            "metrics": {name: _within(metric, kept) for name, metric in settings.metrics.items() if name in kept},
+            "events": {
+                name: event
+                for name, event in settings.events.items()
+                if not event.scope or (is_known(event.scope) and lies_within(event.scope, role.rows))
+            },
+            "campaigns": {
+                name: campaign
+                for name, campaign in settings.campaigns.items()
+                if is_known(place := campaign.scope | campaign.treated) and may_overlap(place, role.rows)
+                if lost.isdisjoint(map(str.casefold, campaign.metrics))
+            },
+        }
     )
 
 
@@ -54,10 +90,24 @@ def hidden_columns(role: Role, table: str) -> set[str]:
     return {entry.casefold().removeprefix(prefix) for entry in role.hide if entry.casefold().startswith(prefix)}
 
 
-def is_limited(dictionary: Dictionary, role: Role, table: str) -> bool:
-    """Whether the role's rows can be told in the table, or it is shared."""
+def row_limits(dictionary: Dictionary, role: Role, table: str) -> Segment:
+    """Those of the role's limits that can be told in the table."""
     reachable = dictionary.reachable(table)
-    return table in role.shared or all(len(reachable.get(name, ())) == 1 for name in role.rows)
+    return {name: values for name, values in role.rows.items() if len(reachable.get(name, ())) == 1}
+
+
+def _is_limited(dictionary: Dictionary, role: Role, table: str) -> bool:
+    return table in role.shared or row_limits(dictionary, role, table) == role.rows
+
+
+def _is_open(whole: Dictionary, seen: Dictionary, role: Role, name: str) -> bool:
+    """A limit that is lost with a hidden column, or that leads two ways, would leave more rows open and not fewer."""
+    if {each for each in role.rows if each in whole.reachable(name)} - row_limits(seen, role, name).keys():
+        return False
+    # A lookup table that is computed from limited rows may show any of them.
+    sources = [each for each in _read_by(name, whole.workspace.settings) if each not in role.shared]
+    is_private = any(whole.tables[each].time or row_limits(whole, role, each) for each in sources)
+    return _is_limited(seen, role, name) or not (whole.tables[name].time or is_private)
 
 
 def _require_role(workspace: Workspace, name: str) -> None:
@@ -77,18 +127,26 @@ def _require_role(workspace: Workspace, name: str) -> None:
         raise workspace.error(("roles", name, setting), f'role {name} names "{entry}". {remedy}')
 
 
-def _is_hidden(role: Role, name: str, settings: Settings, within: tuple[str, ...] = ()) -> bool:
+def _read_by(name: str, settings: Settings) -> list[str]:
+    """The other tables that a table is made of, at any remove."""
+    found = [name]
+    for each in found:
+        source = settings.tables[each].source
+        read = _tables_in(parse_query(source.sql)) if source.sql and not source.connection else set()
+        found += [other for other in settings.tables if other.casefold() in read and other not in found]
+    return found[1:]
+
+
+def _tables_in(tree: exp.Expr) -> set[str]:
+    return {each.name.casefold() for each in tree.find_all(exp.Table)}
+
+
+def _is_hidden(role: Role, name: str, settings: Settings) -> bool:
     """A table that is made of others could show their hidden columns under any name."""
-    table = settings.tables[name]
-    if name.casefold() in map(str.casefold, role.hide) or _mentions([table.time], hidden_columns(role, name)):
+    hidden, sources = set(map(str.casefold, role.hide)), _read_by(name, settings)
+    if name.casefold() in hidden or _mentions([settings.tables[name].time], hidden_columns(role, name)):
         return True
-    sql = None if table.source.connection else table.source.sql
-    read = {each.name.casefold() for each in parse_query(sql).find_all(exp.Table)} if sql else set()
-    return any(
-        hidden_columns(role, other) or _is_hidden(role, other, settings, (*within, name))
-        for other in settings.tables
-        if other.casefold() in read and other not in (*within, name)
-    )
+    return any(other.casefold() in hidden or hidden_columns(role, other) for other in sources)
 
 
 def _without(table: Table, columns: set[str]) -> Table:
@@ -105,17 +163,41 @@ def _without(table: Table, columns: set[str]) -> Table:
     return table.model_copy(update=update)
 
 
-def _joined_within(table: Table, tables: dict[str, Table]) -> Table:
-    joins = {name: join for name, join in table.joins.items() if (to := tables.get(join.table or name)) and to.key}
-    lost = {name.casefold() for name in table.joins.keys() - joins.keys()}
+def _within_reach(whole: Dictionary, role: Role, name: str, tables: dict[str, Table]) -> Table:
+    """Without what is computed from a join, a joined table's column or another dimension that is gone."""
+    table = tables[name]
+    joins = {alias: join for alias, join in table.joins.items() if (to := tables.get(join.table or alias)) and to.key}
+    lost = {alias.casefold() for alias in whole.tables[name].joins.keys() - joins.keys()}
+    for route in routes(whole.workspace, Route(name, name)):
+        lost |= _named(whole.tables[route.table]) - _named(tables.get(route.table))
+        lost |= {f"{route.name.casefold()}.{each}" for each in hidden_columns(role, route.table)}
+        lost |= set() if route.table in tables else {route.name.casefold()}
+
+    def kept(named: dict[str, str | None]) -> dict[str, str | None]:
+        return {key: sql for key, sql in named.items() if sql == key or not _mentions([sql], lost)}
+
     update = {
         "joins": joins,
         "searched": [],  # It may name what is lost, and is put back at the end.
-        "attributes": {key: sql for key, sql in table.attributes.items() if not _mentions([sql], lost)},
-        "dimensions": {key: sql for key, sql in table.dimensions.items() if not _mentions([sql], lost)},
+        "attributes": kept(table.attributes),
+        "dimensions": kept(table.dimensions),
         "coordinates": {key: pair for key, pair in table.coordinates.items() if not _mentions(pair, lost)},
     }
     return table.model_copy(update=update)
+
+
+def _named(table: Table | None) -> set[str]:
+    return {name.casefold() for name in (*table.dimensions, *table.attributes)} if table else set()
+
+
+def _with_readable_watermark(table: Table, tables: Collection[str], role: Role, name: str) -> Table:
+    """Without one, how far the table is loaded is told from its rows."""
+    with suppress(InputError):  # A fixed time is no SQL.
+        read = _tables_in(parse_scalar(table.loaded_through or "null"))
+        hidden = {column for each in (name, *read) for column in hidden_columns(role, each)}
+        if read - set(map(str.casefold, tables)) or _mentions([table.loaded_through], hidden):
+            return table.model_copy(update={"loaded_through": None})
+    return table
 
 
 def _with_known_dimensions(dictionary: Dictionary, name: str, searched: list[str]) -> Table:
@@ -134,7 +216,7 @@ def _is_computable(whole: Dictionary, seen: Dictionary, role: Role, name: str) -
     except InputError:
         return False
     for part in parts:
-        if part.table not in seen.tables or not is_limited(seen, role, part.table):
+        if part.table not in seen.tables or not _is_limited(seen, role, part.table):
             return False
         lost = {each.casefold() for each in whole.reachable(part.table) if not seen.reachable(part.table).get(each)}
         for column in (each for tree in (part.argument, part.condition) if tree for each in tree.find_all(exp.Column)):
@@ -158,7 +240,9 @@ def _mentions(written: Iterable[str | None], hidden: set[str]) -> bool:
     """A setting is a column's name, however odd, or else SQL."""
     for sql in filter(None, written) if hidden else ():
         try:
-            words = {each.name.casefold() for each in parse_expression(sql).find_all(exp.Identifier)}
+            tree = parse_scalar(sql)
+            words = {each.name.casefold() for each in tree.find_all(exp.Identifier)}
+            words |= {f"{each.table}.{each.name}".casefold() for each in tree.find_all(exp.Column)}
         except InputError:
             words = set()
         if hidden & {sql.casefold(), *words}:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from glob import glob
 from pathlib import Path
 
+import duckdb
 from sqlglot import exp, parse_one
 
 from fupan.errors import InputError, suggest
@@ -59,7 +60,16 @@ def matching_files(workspace: Workspace, pattern: str) -> list[Path]:
 
 def with_files(workspace: Workspace, query: exp.Query, convert: Callable[[list[Path]], Path]) -> exp.Query:
     """The query with full paths, and with files replaced by what `convert` makes of them."""
-    query = query.copy()
+    try:
+        return _with_files(workspace, query.copy(), convert)
+    except (InputError, duckdb.Error):
+        if workspace.caller.sees_all:
+            raise
+        # The cause quotes the file, whose rows and columns are not all the role's.
+        raise InputError("its files cannot be read. Ask the operator to run `fupan check`, which says why.") from None
+
+
+def _with_files(workspace: Workspace, query: exp.Query, convert: Callable[[list[Path]], Path]) -> exp.Query:
     for table, patterns in file_references(workspace, query):
         files = [file for pattern in patterns for file in _existing(workspace, pattern)]
         if len(arguments := list(table.this.iter_expressions())) > 1:  # The user's own reader options stand.
