@@ -9,6 +9,7 @@ from io import TextIOWrapper
 import click
 
 from fupan.app.commands import (
+    diagnosis,
     dictionary,
     inspections,
     outbox,
@@ -32,7 +33,19 @@ def cli() -> None:
     """
 
 
-for subject in (retrospectives, questions, reviews, inspections, outbox, serving, dictionary, records, traces, users):
+for subject in (
+    retrospectives,
+    questions,
+    diagnosis,
+    reviews,
+    inspections,
+    outbox,
+    serving,
+    dictionary,
+    records,
+    traces,
+    users,
+):
     cli.commands.update(subject.commands.commands)
 
 

@@ -4,17 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fupan.flows.diagnoses import diagnosis
+    from fupan.flows.evaluations import dictionary_change, evaluation
     from fupan.flows.inspections import digest, inspection
     from fupan.flows.questions import ask
     from fupan.flows.retrospectives import retrospective, verify
     from fupan.flows.reviews import follow_up, review
 
-__all__ = ["ask", "digest", "follow_up", "inspection", "retrospective", "review", "verify"]
+__all__ = [
+    "ask",
+    "diagnosis",
+    "dictionary_change",
+    "digest",
+    "evaluation",
+    "follow_up",
+    "inspection",
+    "retrospective",
+    "review",
+    "verify",
+]
 
 # Loaded on first use, so that one flow does not wait for another's imports.
 _HOMES = {
     "ask": "questions",
+    "diagnosis": "diagnoses",
+    "dictionary_change": "evaluations",
     "digest": "inspections",
+    "evaluation": "evaluations",
     "follow_up": "reviews",
     "inspection": "inspections",
     "retrospective": "retrospectives",

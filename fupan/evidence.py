@@ -73,8 +73,6 @@ class Post(Frozen):
     evidence: Evidence | None = None
     about: int | None = None
     """For evidence, its task. For a task, the post that led to it."""
-    clues: list[Clue] = []
-    """On a task, those of its clues that a person asked about."""
 
 
 class Finding(Frozen):
@@ -101,6 +99,8 @@ class Conclusion(Frozen):
     summary: str
     citations: list[int] = []
     """Those of the summary."""
+    caveats: list[Finding] = []
+    """The summary's last sentences, on other trouble and on what was not checked. No model rewords them."""
     worded_by: str | None = None
     """The model that wrote the summary."""
     root_cause: RootCause | None = None

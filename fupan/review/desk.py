@@ -9,6 +9,7 @@ from fupan.cases import Action
 from fupan.review.actions import list_actions
 from fupan.review.people import may_sign
 from fupan.store.database import connect
+from fupan.store.diagnoses import read_status
 from fupan.store.listing import Listed, read_listed
 from fupan.store.traces import Span, read_trace
 from fupan.workspace import Workspace
@@ -26,7 +27,10 @@ def find_run(workspace: Workspace, run: str) -> Listed | None:
 
 def may_open(workspace: Workspace, name: str) -> bool:
     """For a file under `reports/`. An inspection's was made from all the data."""
-    return workspace.caller.sees_all or find_run(workspace, name.rpartition(".")[0]) is not None
+    if workspace.caller.sees_all or find_run(workspace, run := name.rpartition(".")[0]):
+        return True
+    with connect(workspace) as store:
+        return read_status(store, run) is not None
 
 
 def trace_of(workspace: Workspace, run: str) -> list[Span]:

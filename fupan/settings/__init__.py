@@ -8,6 +8,7 @@ from fupan.errors import InputError, suggest
 from fupan.settings.calendar import Campaign, Event, ScheduledReport, Serve
 from fupan.settings.channels import Channel
 from fupan.settings.connections import Connection
+from fupan.settings.diagnosis import Diagnosing
 from fupan.settings.dictionary import Metric, Table
 from fupan.settings.evaluation import Evaluating
 from fupan.settings.fields import Block, Language
@@ -57,6 +58,7 @@ class Settings(Block):
     model: Model | None = Field(None, exclude=True, description="Without one, rules do all the judging and wording.")
     ask: Asking = Field(default_factory=Asking, exclude=True, description="Questions beyond the dictionary.")
     evaluation: Evaluating = Field(default_factory=Evaluating, exclude=True, description="How cases are judged.")
+    diagnosis: Diagnosing = Field(default_factory=Diagnosing, exclude=True, description="The budget of a diagnosis.")
     tracing: Tracing | None = Field(None, exclude=True, description="Where traces go, besides the store.")
     owners: dict[str, Owner] = Field({}, exclude=True, description="Who takes the actions of approved reports.")
 

@@ -1,0 +1,211 @@
+"""What is wrong with the rows that a table does have: duplicates, nulls, wild values and parts that are gone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from sqlglot import exp
+
+from fupan.claims import Claim
+from fupan.evidence import Clue
+from fupan.inspection.freshness import Freshness
+from fupan.inspection.grid import STEPS, Grain, floor, to_local
+from fupan.investigation.columns import NULLS_MAY_RISE, WILD
+from fupan.periods import DAY, WEEK
+from fupan.semantic import terms
+from fupan.semantic.compiler import Selection
+from fupan.semantic.expressions import column
+from fupan.semantic.parts import Part, row_count
+from fupan.semantic.restriction import hidden_columns
+from fupan.team.builtin.looking import Found, Look
+
+USUAL = 2 * WEEK
+"""How much before the window tells what is usual."""
+DUPLICATES_MAY_RISE, ALWAYS_FILLED = 0.02, 0.005
+FEWEST_ROWS, BUSY_PART, MOST_PARTS = 5, 30, 20_000
+TIME, ROWS, UNIQUE = "_time", "_rows", "_unique"
+
+
+@dataclass(frozen=True)
+class Excess:
+    """The buckets in which too many rows are of some kind."""
+
+    start: datetime
+    end: datetime
+    over: bool
+    count: int
+    share: float
+    usual: float
+
+
+class Contents:
+    def __init__(self, look: Look, table: str, fresh: Freshness) -> None:
+        self.look, self.voice, self.table, self.fresh = look, look.voice, table, fresh
+        self.subject, self.settings = Clue(kind="table", name=table), look.warehouse.dictionary.tables[table]
+        self.zone, self.readers = look.round.settings.zone, column_readers(look, table)
+        self.grain: Grain = "hour" if fresh.hourly else "day"
+        self.end = min(look.assignment.end, look.round.at)
+        latest = floor(min(self.end, fresh.due), self.grain, self.zone) - STEPS[self.grain]
+        self.start = min(floor(look.assignment.start, self.grain, self.zone), latest)
+        self.span = to_local(self.start - USUAL, self.zone), to_local(self.end, self.zone)
+        self.metrics = [each for each in look.lineage.downstream(self.subject) if each.kind == "metric"]
+        self.dimensions = [name for name, ways in look.warehouse.dictionary.reachable(table).items() if len(ways) == 1]
+
+    def check(self) -> Iterator[Found]:
+        if not len(self.buckets[self.buckets.index >= self.start]):
+            return  # Freshness tells of a table with no rows.
+        found = [*self._duplicates(), *self._nulls(), *self._ranges(), *self._gone()]
+        yield from found
+        if not found:
+            count = int(self.buckets[self.buckets.index >= self.start][ROWS].sum())
+            said = self.voice.say("diagnosis_table.sound", table=self.table, count=f"{count:,}")
+            yield self.look.evidence(self.subject, "checks", "healthy", "sound", said), self.rows()
+
+    def rows(self, *columns: str) -> list[dict[str, Any]]:
+        """The window's buckets."""
+        shown = self.buckets[self.buckets.index >= self.start][[ROWS, *columns] if columns else self.buckets.columns]
+        shown = shown.astype(object).where(shown.notna(), None).rename(columns=lambda name: name.removeprefix("_"))
+        return [{"time": time.astimezone(self.zone).isoformat(), **row} for time, row in shown.to_dict("index").items()]
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        parts = [part for each in self.metrics for part in parts_of(self.look, each, self.table)]
+        summed = [part.argument for part in parts if part.kind not in ("count", "distinct")]
+        plain = [each.name for each in summed if isinstance(each, exp.Column) and not each.table]
+        return list(dict.fromkeys([*self.settings.ranges, *plain]))
+
+    @cached_property
+    def buckets(self) -> pd.DataFrame:
+        """One scan, by hour or by day. Without a key, a duplicate is a row that is alike in every column."""
+        warehouse, place = self.look.warehouse, ("tables", self.table)
+        hidden = hidden_columns(role, self.table) if (role := warehouse.workspace.caller.access) else set()
+        every = [name for name in warehouse.catalog.columns(self.table) if name.casefold() not in hidden]
+        key = [column(name) for name in (self.settings.key if set(self.settings.key) <= set(every) else []) or every]
+        texts = [exp.func("coalesce", exp.cast(each, "varchar"), exp.convert("")) for each in key]
+        identity = exp.func("concat_ws", exp.convert("|"), *texts)
+        parts = [
+            Part(ROWS, self.table, "count", place=place),
+            Part(UNIQUE, self.table, "distinct", identity, place=place),
+        ]
+        for name in dict.fromkeys([*self.readers, *self.dimensions]):
+            parts.append(Part(f"count({name})", self.table, "count", column(name), place=place))
+        for name in self.numeric:
+            parts += [Part(f"{end}({name})", self.table, end, column(name), place=place) for end in ("min", "max")]
+        return self._framed(warehouse.cite(Selection(parts, [self.span], {TIME: terms.bucket(self.grain)})).table)
+
+    def _framed(self, table: Any) -> pd.DataFrame:
+        frame: pd.DataFrame = table.to_pandas()
+        times = pd.DatetimeIndex(frame.pop(TIME))
+        zoned = times if times.tz else times.tz_localize(self.zone, ambiguous=False, nonexistent="shift_forward")
+        return frame.set_index(zoned.tz_convert("UTC"))
+
+    def _excess(self, counts: pd.Series, may_rise: float) -> Excess | None:
+        """The median is what is usual, since the fault may have begun before the window."""
+        rows, inside = self.buckets[ROWS], self.buckets.index >= self.start
+        before = ~inside if (~inside).any() else inside
+        usual = float((counts / rows)[before].median())
+        expected = rows * (chance := max(usual, float((counts / rows)[before].quantile(0.75))))
+        odd = (counts - expected > 4 * (expected * (1 - chance)) ** 0.5) & (counts / rows > usual + may_rise)
+        if not (found := odd & inside).any() or (counts - expected)[found].sum() < FEWEST_ROWS:
+            return None
+        first, last = counts.index[found][[0, -1]]
+        # It began where the unbroken run of such buckets did.
+        calm = counts.index[~odd & (counts.index < first)]
+        first = counts.index[counts.index > calm[-1]][0] if len(calm) else counts.index[0]
+        during = (counts.index >= first) & (counts.index <= last)
+        count, end = int(counts[during].sum()), last.to_pydatetime() + STEPS[self.grain]
+        return Excess(first.to_pydatetime(), end, last < counts.index[-1], count, count / rows[during].sum(), usual)
+
+    def _fault(self, kind: str, excess: Excess, name: str = "", **more: Any) -> Found:
+        share, usual = (
+            self.voice.number(Claim(value=each, style="share", method="null_rate"))
+            for each in (excess.share, excess.usual)
+        )
+        words = {"table": self.table, "column": name, "stretch": self.look.stretch(excess.start, excess.end)}
+        said = self.voice.say(f"diagnosis_table.{kind}", **words, count=f"{excess.count:,}", share=share, usual=usual)
+        timing = {"at": excess.start, "until": excess.end if excess.over else None}
+        step = self.voice.say(f"diagnosis_remedy.{kind}", **words)
+        evidence = self.look.evidence(self.subject, "checks", "fault", kind, said, next_step=step, **timing, **more)
+        return evidence, self.rows(f"count({name})" if name else UNIQUE)
+
+    def _duplicates(self) -> Iterator[Found]:
+        if excess := self._excess(self.buckets[ROWS] - self.buckets[UNIQUE], DUPLICATES_MAY_RISE):
+            yield self._fault("duplicates", excess, direction=1, affects=self.look.lineage.downstream(self.subject))
+
+    def _nulls(self) -> Iterator[Found]:
+        """Where nulls are usual they mean something, as the missing take-off of a cancelled flight does."""
+        for name in dict.fromkeys([*self.readers, *self.dimensions]):
+            if excess := self._excess(self.buckets[ROWS] - self.buckets[f"count({name})"], NULLS_MAY_RISE):
+                affects = (
+                    self._reading(name) if name not in self.dimensions else self.look.lineage.downstream(self.subject)
+                )
+                yield self._fault("nulls", excess, name, affects=affects, tentative=excess.usual > ALWAYS_FILLED)
+
+    def _ranges(self) -> Iterator[Found]:
+        inside = self.buckets.index >= self.start
+        for name in self.numeric:
+            low, high = (self.buckets[f"{end}({name})"].astype(float) for end in ("min", "max"))
+            largest = WILD * float(high[~inside].abs().median())
+            lowest, highest = self.settings.ranges.get(name) or (None, max(largest, 2 * high[~inside].max()) or None)
+            odd = (low < (lowest if lowest is not None else -float("inf"))) | (high > (highest or float("inf")))
+            if (odd & inside).any() and odd[~inside].mean() < 0.25:
+                at = self.buckets.index[odd & inside][0]
+                ends = [
+                    self.voice.number(Claim(value=each[at], style="number", method="observed")) for each in (low, high)
+                ]
+                words = {"table": self.table, "column": name, "time": self.voice.moment(at, STEPS[self.grain])}
+                said = self.voice.say("diagnosis_table.range", **words, low=ends[0], high=ends[1])
+                more = {
+                    "at": at.to_pydatetime(),
+                    "affects": self._reading(name),
+                    "tentative": (odd & inside).sum() == 1,
+                }
+                step = self.voice.say("diagnosis_remedy.range", **words)
+                evidence = self.look.evidence(self.subject, "checks", "fault", "range", said, next_step=step, **more)
+                yield evidence, self.rows(f"min({name})", f"max({name})")
+
+    def _gone(self) -> Iterator[Found]:
+        """A value that has stopped while the others go on. It may be a failed load, or a city that closed."""
+        latest, rows = self.buckets.index[-1], row_count(self.table)
+        for name in self.dimensions:
+            keys = {TIME: terms.bucket(self.grain), "_value": terms.dimension(name)}
+            result = self.look.warehouse.fetch(Selection([rows], [self.span], keys), MOST_PARTS)
+            if result.cut:
+                continue
+            for value, own in self._framed(result.table).groupby("_value")[rows.name]:
+                stopped = own.index.max() + STEPS[self.grain]
+                stride = DAY * -(-(latest - stopped) // DAY) or DAY
+                usual = min(own[(own.index >= stopped - by) & (own.index < latest - by)].sum() for by in (stride, WEEK))
+                if self.start - DAY <= stopped < latest and usual >= BUSY_PART:
+                    words = {"table": self.table, "segment": self.voice.segment({name: [str(value)]})}
+                    said = self.voice.say("diagnosis_table.partial", **words, time=self.voice.moment(stopped))
+                    more = {"at": stopped.to_pydatetime(), "direction": -1, "tentative": True}
+                    step = self.voice.say("diagnosis_remedy.partial", **words)
+                    evidence = self.look.evidence(
+                        self.subject, "checks", "fault", "partial", said, next_step=step, **more
+                    )
+                    yield evidence, [{"dimension": name, "value": str(value), "rows": 0, "usual": int(usual)}]
+                    return
+
+    def _reading(self, name: str) -> list[Clue]:
+        tables = [each for each in self.look.lineage.downstream(self.subject) if each.kind != "metric"]
+        return [*self.readers.get(name.casefold(), []), *tables]
+
+
+def parts_of(look: Look, metric: Clue, table: str) -> list[Part]:
+    return [part for part in look.warehouse.dictionary.measure(metric.name).parts.values() if part.table == table]
+
+
+def column_readers(look: Look, table: str) -> dict[str, list[Clue]]:
+    """The table's own columns that metrics read, in lower case, each with those metrics."""
+    found: dict[str, list[Clue]] = {}
+    for metric in look.lineage.downstream(Clue(kind="table", name=table)):
+        for part in parts_of(look, metric, table) if metric.kind == "metric" else ():
+            trees = filter(None, (part.argument, part.condition))
+            for node in (node for tree in trees for node in tree.find_all(exp.Column) if node.table in ("", table)):
+                readers = found.setdefault(node.name.casefold(), [])
+                readers += [metric] * (metric not in readers)
+    return found

@@ -1,0 +1,185 @@
+"""The last step, which reads the blackboard and asks no service. Every statement cites its posts."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+
+from fupan.evidence import Conclusion, Finding, Moment, Outcome, Post, RootCause
+from fupan.periods import Period
+from fupan.team.causes import DEPENDS, WAITING, Causes, is_business, of
+from fupan.team.inquiry import Inquiry
+from fupan.team.lineage import Lineage
+
+MOST_TOLD = 4
+
+
+class Concluder:
+    def __init__(self, inquiry: Inquiry, posts: Sequence[Post]) -> None:
+        self.inquiry, self.voice, self.posts = inquiry, inquiry.voice, posts
+        self.causes = causes = Causes(posts, Lineage(inquiry.workspace))
+        self.chain = causes.answer()
+        self.root = self.chain[-1] if self.chain else None
+        self.faults = [post for post in causes.posts if post in causes.with_state(of(post).subject, "fault")]
+        self.effects = [post for post in self.faults if post != self.root and self.root in causes.chain(post)]
+        self.others = [post for post in self.faults if causes.chain(post) and self.root not in causes.chain(post)]
+        troubled = {of(post).subject for post in self.faults}
+        self.unknown = [post for post in causes.posts if of(post).state == "unknown" and post not in self.chain]
+        self.healthy = [post for post in causes.posts if post in causes.with_state(of(post).subject, "healthy")]
+        self.clean = [post for post in self.healthy if of(post).subject not in troubled]
+        self.sources = causes.upstream(of(self.root).subject) if self.root else []
+        self.outcome = self._outcome()
+
+    def conclude(self) -> Conclusion:
+        caveats = list(self._caveats())
+        told = [*self._summary(), *caveats]
+        return Conclusion(
+            outcome=self.outcome,
+            summary=self._joined(each.statement for each in told),
+            citations=list(dict.fromkeys(id for each in told for id in each.citations)),
+            caveats=caveats,
+            root_cause=self._root_cause(),
+            chain=_told(reversed(self.chain)),
+            reach=list(self._reach()),
+            timeline=sorted(self._timeline(), key=lambda moment: moment.at),
+            next_steps=_merged(self._next_steps()),
+            to_check=_merged(self._to_check()),
+            also_found=_told(self.others),
+            ruled_out=_told(self.clean),
+        )
+
+    def _outcome(self) -> Outcome:
+        causes = self.causes
+        if not self.root:
+            sound = all(causes.is_sound(clue) for clue in causes.asked)
+            unreached = any(of(post).kind == "unreached" for post in self.unknown)
+            return "healthy" if sound and causes.asked and not unreached else "unclear"
+        if not is_business(self.chain):
+            return "fault"
+        return "business" if all(map(causes.is_sound, self.sources)) else "unclear"
+
+    def _root_cause(self) -> RootCause | None:
+        if not self.root or self.outcome == "unclear":
+            return None
+        evidence = of(self.root)
+        if self.outcome == "fault":
+            cited = [self.root.id]
+            return RootCause(statement=self.root.text, citations=cited, subject=evidence.subject, kind=evidence.kind)
+        sound = [post.id for post in self.healthy if of(post).subject in self.sources]
+        said = self._joined([self.root.text, self.voice.say("diagnosis_summary.business")])
+        return RootCause(statement=said, citations=[self.root.id, *sound], subject=evidence.subject, kind="business")
+
+    def _summary(self) -> Iterator[Finding]:
+        cause, asked = self._root_cause(), self.causes.askings[0]
+        if cause and self.outcome == "fault":
+            yield Finding(
+                statement=self.voice.say("diagnosis_summary.fault", cause=cause.statement), citations=cause.citations
+            )
+            if effects := self.chain[-2::-1][-MOST_TOLD:]:
+                yield self._say("so", effects, effects=self._joined(post.text for post in effects))
+        elif cause:
+            yield cause
+            yield from _told(self._where([self.chain[0]]))
+        else:
+            yield self._say(self.outcome, [asked])
+            own = [post for post in (*self.chain, *self.unknown, *self.clean) if of(post).subject in self.causes.asked]
+            doubts = [post for post in self.unknown if of(post).subject in self.sources]
+            if len(self.causes.asked) <= MOST_TOLD or self.outcome == "unclear":
+                yield from _told([*own, *doubts][:MOST_TOLD])
+            else:
+                yield self._say("checked", self.clean, names=self._names(self.clean))
+
+    def _caveats(self) -> Iterator[Finding]:
+        cause = self._root_cause()
+        if self.others:
+            yield self._say("others" if cause else "elsewhere", self.others, names=self._names(self.others))
+        if cause and self.unknown:
+            yield self._say("unknown", self.unknown, names=self._names(self.unknown))
+        if stopped := [post for post in self.unknown if of(post).kind == "unreached"]:
+            yield self._say("stopped", stopped)
+
+    def _reach(self) -> Iterator[Finding]:
+        hit = [*self.chain[-2::-1], *self.effects, *self.chain[-1:] * is_business(self.chain)] if self.chain else []
+        yield from _told([*hit, *self._where(hit)])
+        seen = {of(post).subject for post in self.causes.posts}
+        for post in [*self.chain[-1:], *self.effects]:
+            if unseen := [clue for clue in of(post).affects or () if clue not in seen]:
+                seen |= set(unseen)
+                yield self._say("exposed", [post], names=self.voice.listed(map(self.inquiry.name, unseen), 12))
+
+    def _where(self, posts: Sequence[Post]) -> list[Post]:
+        moved = {of(post).subject for post in posts if is_business([post])}
+        return [post for post in self.causes.posts if of(post).kind == "reach" and of(post).subject in moved]
+
+    def _timeline(self) -> Iterator[Moment]:
+        facts = [post for post in self.causes.posts if of(post).state == "fact"]
+        for post in dict.fromkeys(post.id for post in (*reversed(self.chain), *self.faults, *facts)):
+            evidence = of(self.posts[post - 1])
+            if evidence.at:
+                yield Moment(at=evidence.at, statement=evidence.statement, citations=[post])
+            if evidence.until:
+                said = self.voice.say("diagnosis_summary.over", name=self.inquiry.name(evidence.subject))
+                yield Moment(at=evidence.until, statement=said, citations=[post])
+        for remark in (post for post in self.posts if post.kind == "remark"):
+            said = self.voice.say("diagnosis_summary.remark", user=remark.author, text=remark.text)
+            yield Moment(at=remark.at, statement=said, citations=[remark.id])
+
+    def _next_steps(self) -> Iterator[Finding]:
+        for post in (*reversed(self.chain), *self.effects, *self.others):
+            if step := of(post).next_step:
+                yield Finding(statement=step, citations=[post.id])
+        if self.root and self.outcome == "business":
+            zone, asked = self.inquiry.workspace.settings.zone, self.causes.askings[0].assignment
+            assert asked
+            first, last = max(of(self.root).at or asked.start, asked.start), asked.end - timedelta(seconds=1)
+            period = Period(min(first, last).astimezone(zone).date(), last.astimezone(zone).date())
+            yield self._say("retro", [self.root], metric=of(self.root).subject.name, period=period)
+            yield from _told(post for post in self.causes.posts if of(post).kind == "precedent")
+        elif self.root and self.outcome == "fault":
+            yield self._say("again", [self.root])
+
+    def _to_check(self) -> Iterator[Finding]:
+        causes = self.causes
+        for post in self.unknown:
+            yield Finding(statement=self._joined([post.text, of(post).next_step or ""]), citations=[post.id])
+        if self.root and self.outcome == "fault" and of(self.root).kind in WAITING:
+            yield self._say("why", [self.root], name=self.inquiry.name(of(self.root).subject))
+        for post in causes.posts:
+            if (evidence := of(post)).state == "fault" and evidence.model:
+                yield self._say("model", [post], model=evidence.model, text=post.text)
+            elif evidence.state == "fault" and not causes.chain(post):
+                yield self._say("tentative", [post], text=post.text)
+        behind = {clue for source in self.sources for clue in causes.upstream(source)}
+        if self.outcome == "business" and (near := [post for post in self.others if of(post).subject in behind]):
+            yield self._say("near", near, names=self._names(near))
+        taken = {post.about for post in self.posts if post.kind == "task"}
+        for remark in (post for post in self.posts if post.kind == "remark" and post.id not in taken):
+            yield self._say("unheeded", [remark], user=remark.author, text=remark.text)
+        for problem in causes.lineage.problems:
+            yield self._say("chain", causes.askings[:1], reason=problem)
+
+    def _say(self, key: str, posts: Iterable[Post], **words: object) -> Finding:
+        said = self.voice.say(f"diagnosis_summary.{key}", **words)
+        return Finding(statement=said, citations=[post.id for post in posts])
+
+    def _names(self, posts: Iterable[Post]) -> str:
+        subjects = dict.fromkeys(of(post).subject for post in posts if of(post).kind != DEPENDS)
+        return self.voice.listed(map(self.inquiry.name, subjects), 6)
+
+    def _joined(self, sentences: Iterable[str]) -> str:
+        """A line of a log brings no full stop."""
+        ended = (
+            each if each[-1] in ".。!！?？…" else each + self.voice.phrase("diagnosis.stop")
+            for each in sentences
+            if each
+        )
+        return self.voice.phrase("value.between_sentences").join(ended)
+
+
+def _told(posts: Iterable[Post]) -> list[Finding]:
+    return _merged(Finding(statement=post.text, citations=[post.id]) for post in posts)
+
+
+def _merged(findings: Iterable[Finding]) -> list[Finding]:
+    cited: dict[str, list[int]] = {}
+    for each in findings:
+        cited[each.statement] = list(dict.fromkeys([*cited.get(each.statement, []), *each.citations]))
+    return [Finding(statement=statement, citations=ids) for statement, ids in cited.items()]
