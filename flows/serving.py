@@ -8,9 +8,11 @@ from prefect.client.schemas.schedules import CronSchedule
 from pydantic import ValidationError
 
 from fupan.flows.appointments import checkpoint, scheduled_report
+from fupan.flows.evaluations import evaluation
 from fupan.flows.inspections import digest, inspection
 from fupan.flows.retrospectives import retrospective
 from fupan.flows.reviews import follow_up, review
+from fupan.inspection.chains import require_channels
 from fupan.report.page import escape_markdown
 from fupan.tasks.serving import forms
 from fupan.tasks.serving.deployments import Deployment
@@ -45,6 +47,9 @@ def deployments(workspace: Workspace) -> Iterator[Deployment]:
     yield Deployment(digest, words["deployment.digest"], forms.digest_form(settings), daily)
     yield Deployment(review, words["deployment.review"], forms.review_form(settings))
     yield Deployment(follow_up, words["deployment.follow_up"], forms.follow_up_form(settings), schedule(FOLLOW_UP))
+    require_channels(workspace, ("evaluation", "notify"), settings.evaluation.notify)
+    nightly = schedule(cron, "evaluation", "cron") if (cron := settings.evaluation.cron) else None
+    yield Deployment(evaluation, words["deployment.evaluation"], forms.evaluation_form(settings), nightly)
     if any(campaign.checkpoints for campaign in settings.campaigns.values()):
         yield Deployment(checkpoint, words["deployment.checkpoint"], forms.checkpoint_form(settings))
     for name, report in settings.reports.items():

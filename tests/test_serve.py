@@ -55,7 +55,15 @@ def link_in(artifacts):
 
 def test_it_registers_the_deployments_on_loopback(served):
     deployments = served.deployments()
-    assert set(deployments) == {"retrospective", "inspection", "digest", "checkpoint", "review", "follow-up"}
+    assert set(deployments) == {
+        "retrospective",
+        "inspection",
+        "digest",
+        "checkpoint",
+        "review",
+        "follow-up",
+        "evaluation",
+    }
     [hourly] = deployments["inspection"]["schedules"]
     assert (hourly["schedule"]["cron"], hourly["schedule"]["timezone"]) == ("7 * * * *", "Asia/Shanghai")
     ui = httpx.URL(served.addresses["ui"])

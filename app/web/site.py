@@ -14,7 +14,18 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from fupan.app.web import accounts, actions, chat, incidents, reports, requests, retrospectives, reviews, traces
+from fupan.app.web import (
+    accounts,
+    actions,
+    chat,
+    evaluation,
+    incidents,
+    reports,
+    requests,
+    retrospectives,
+    reviews,
+    traces,
+)
 from fupan.app.web.pending import Desk
 from fupan.app.web.visit import STATUS, Visit
 from fupan.errors import FupanError
@@ -42,7 +53,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service, app.state.throttle, app.state.invitation = service, Throttle(), token_urlsafe(24)
     app.state.desk = Desk()
     app.state.readings = deque(maxlen=requests.MOST_REMEMBERED)
-    for part in (accounts, chat, reports, requests, reviews, incidents, actions, traces, retrospectives):
+    for part in (accounts, chat, reports, requests, reviews, incidents, actions, evaluation, traces, retrospectives):
         app.include_router(part.router)
     style = template_text("report/report.css") + template_text("web/site.css")
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from fupan.settings import Settings
+from fupan.settings.evaluation import MOST_REPEATS
 from fupan.wording import phrases
 
 Schema = dict[str, Any]
@@ -60,6 +61,10 @@ def review_form(settings: Settings) -> Schema:
 
 def follow_up_form(settings: Settings) -> Schema:
     return _form(settings)
+
+
+def evaluation_form(settings: Settings) -> Schema:
+    return _form(settings, repeat={"type": "integer", "minimum": 1, "maximum": MOST_REPEATS})
 
 
 def _form(settings: Settings, **fields: Schema) -> Schema:

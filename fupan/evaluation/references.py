@@ -1,0 +1,122 @@
+"""The rows that a case expects. They follow the data, and never a change of the dictionary."""
+
+import csv
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from io import StringIO
+
+from pydantic_core import to_json
+from sqlglot import exp
+
+from fupan.claims import Frozen
+from fupan.errors import InputError, Refusal
+from fupan.evaluation.cases import MOST_ROWS, Query, QuestionCase, Row
+from fupan.evaluation.rows import same_rows
+from fupan.investigation.query import answer_query
+from fupan.semantic.dictionary import Dictionary
+from fupan.semantic.expressions import parse_query
+from fupan.settings.fields import Value
+from fupan.warehouse.door import Warehouse
+from fupan.warehouse.guard import run_guarded
+from fupan.warehouse.sources import table_references
+
+_COMPUTING = {"sql", "table", "where", "sparse", "spine"}
+_READING = {"source", "time", "key", "joins"}
+
+
+class Pin(Frozen):
+    """What a reference returned, and under which definitions."""
+
+    definitions: str | None
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Expected:
+    rows: list[Row]
+    pin: Pin | None = None
+    redefined: bool = False
+    """Whether the dictionary has changed what the reference returns, so that `rows` are the earlier ones."""
+
+
+def expect(warehouse: Warehouse, case: QuestionCase, known: Pin | None = None) -> Expected:
+    """`known` is the last that the reference returned, where that is later than the case's own rows."""
+    if not case.has_reference:
+        return Expected(case.rows or [])
+    known = known or (None if case.rows is None else Pin(definitions=case.definitions, rows=case.rows))
+    try:
+        fresh = run_reference(warehouse, case)
+    except (InputError, Refusal):
+        if not known:
+            raise
+        return Expected(known.rows, known, redefined=True)
+    zone = warehouse.workspace.settings.zone
+    if known and known.definitions != fresh.definitions and not same_rows(known.rows, fresh.rows, zone):
+        return Expected(known.rows, known, redefined=known.definitions is not None)
+    return Expected(fresh.rows, fresh)
+
+
+def pinned(warehouse: Warehouse, case: QuestionCase) -> QuestionCase:
+    """With what its reference returns now, which is what a person confirms."""
+    return case.model_copy(update=dict(run_reference(warehouse, case))) if case.has_reference else case
+
+
+def run_reference(warehouse: Warehouse, case: QuestionCase) -> Pin:
+    dictionary = warehouse.dictionary
+    if query := case.query:
+        rows, metrics = rows_of(warehouse, query), [dictionary.find(word) for word in query.metrics]
+        return Pin(rows=rows, definitions=digest(dictionary, metrics, [], [*query.by, *query.where]))
+    assert case.sql
+    result, tree = run_guarded(warehouse, case.sql), parse_query(case.sql)
+    _require_few(result.cut or len(result.rows) > MOST_ROWS)
+    tables, names = table_references(dictionary.workspace, tree), [each.name for each in tree.find_all(exp.Column)]
+    return Pin(rows=result.rows, definitions=digest(dictionary, [], tables, names))
+
+
+def rows_of(warehouse: Warehouse, query: Query) -> list[Row]:
+    period, where = str(query.period) if query.period else None, as_filters(query.where)
+    found = answer_query(
+        warehouse, query.metrics, by=query.by, grain=query.grain, period=period, where=where, limit=MOST_ROWS
+    )
+    _require_few(found.cut)
+    return found.rows
+
+
+def as_filters(segment: Mapping[str, Sequence[Value]]) -> list[str]:
+    def written(values: Sequence[Value]) -> str:
+        cells = [str(value).lower() if isinstance(value, bool) else value for value in values]
+        csv.writer(text := StringIO(), quoting=csv.QUOTE_ALL, lineterminator="").writerow(cells)
+        return text.getvalue()
+
+    return [f"{name}={written(values)}" for name, values in segment.items()]
+
+
+def digest(dictionary: Dictionary, metrics: Sequence[str], tables: Sequence[str], dimensions: Collection[str]) -> str:
+    """Of all that decides their values. Labels, synonyms, descriptions and the order of entries do not."""
+    workspace = dictionary.workspace
+    settings, used = workspace.settings, {other for name in metrics for other in dictionary.related(name)}
+    read = list(dict.fromkeys([*tables, *(table for name in metrics for table in dictionary.measure(name).tables)]))
+    for name in read:
+        table = settings.tables[name]
+        onward = [join.table or alias for alias, join in table.joins.items()]
+        if table.source.sql and not table.source.connection:
+            onward += table_references(workspace, parse_query(table.source.sql))
+        read += [other for other in dict.fromkeys(onward) if other not in read]
+    facts: list[object] = [settings.timezone]
+    facts += [
+        (name, settings.metrics[name].model_dump(include=_COMPUTING, exclude_defaults=True)) for name in sorted(used)
+    ]
+    named = {name.rpartition("__")[2] for name in dimensions}
+    for name in sorted(read):
+        table = settings.tables[name]
+        computed = sorted(
+            each for each in (table.dimensions | table.attributes).items() if each[1] and each[0] in named
+        )
+        facts.append((name, table.model_dump(include=_READING, exclude_defaults=True), computed))
+    return sha256(to_json(facts)).hexdigest()[:10]
+
+
+def _require_few(many: bool) -> None:
+    if many:
+        raise Refusal(f"the reference returns more than the limit of {MOST_ROWS} rows. Narrow the question.")

@@ -1,0 +1,80 @@
+"""What can be proposed with no model: the meaning of unknown words, found by trial, and examples."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice, product
+
+from fupan.ask.certified import by_dictionary
+from fupan.evaluation.attempts import Attempt
+from fupan.evaluation.questions import Examiner, reply_to
+from fupan.evaluation.tuning.proposals import Proposal
+from fupan.warehouse.door import Warehouse
+
+MOST_MEANINGS = 60
+NEIGHBOURS = (0, 1, 2, 3)
+"""An unknown word may make a name with the words or characters beside it, as "scrubbed flights" does."""
+
+_UNIT = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:['’-][^\W\u4e00-\u9fff]+)*")
+
+
+def propose(warehouse: Warehouse, examiner: Examiner, failed: Attempt) -> Iterator[Proposal]:
+    case = examiner.case
+    if failed.unknown and not case.refuse:
+        yield from _words(warehouse, examiner, failed)
+    if case.sql and not case.after and failed.tier != "metric":
+        yield Proposal(kind="example", target=case.question, text=" ".join(case.sql.splitlines()), case=failed.case)
+
+
+def _words(warehouse: Warehouse, examiner: Examiner, failed: Attempt) -> list[Proposal]:
+    """Each name is tried in the words' place. Where several give the right answer, that is chance."""
+    case, question, meanings = examiner.case, examiner.case.question, _meanings(warehouse, examiner)
+    found: list[Proposal] = []
+    for start, end in _spans(question, failed.unknown):
+        fitting = []
+        for kind, name in meanings:
+            reworded = case.model_copy(update={"question": f"{question[:start]} {name} {question[end:]}"})
+            if not examiner.failure(warehouse, reply_to(warehouse, reworded, by_dictionary)):
+                proposal = {"kind": kind, "target": name, "text": question[start:end], "case": failed.case}
+                fitting.append(Proposal.model_validate(proposal))
+        if len(fitting) == 1:
+            found = fitting
+            # As a synonym, "scrubbed" would leave "flights" to be answered too.
+            if not _beside_name(warehouse, question, start, end):
+                break
+    return found
+
+
+def _beside_name(warehouse: Warehouse, question: str, start: int, end: int) -> bool:
+    """Whether a metric's name stands right beside the words, and may belong to them."""
+    words = {word for name in warehouse.dictionary.metrics for word in warehouse.dictionary.words(name)}
+    before, after = question[:start].rstrip().casefold(), question[end:].lstrip().casefold()
+    return any(before.endswith(word) or after.startswith(word) for word in words)
+
+
+def _spans(question: str, unknown: list[str]) -> list[tuple[int, int]]:
+    """From the first unknown word to the last, with more and more of their neighbours."""
+    found = [match for words in unknown if (match := re.search(re.escape(words), question, re.IGNORECASE))]
+    units = [unit.span() for unit in _UNIT.finditer(question)]
+    inside = [at for at, (start, end) in enumerate(units) if any(m.start() < end and start < m.end() for m in found)]
+    if not inside:
+        return []
+    reach = sorted(product(NEIGHBOURS, NEIGHBOURS), key=sum)
+    ends = [(inside[0] - left, inside[-1] + right) for left, right in reach if left + right <= max(NEIGHBOURS)]
+    return [(units[first][0], units[last][1]) for first, last in ends if first >= 0 and last < len(units)]
+
+
+def _meanings(warehouse: Warehouse, examiner: Examiner) -> list[tuple[str, str]]:
+    dictionary, case = warehouse.dictionary, examiner.case
+    if query := case.query:
+        metrics, dimensions = query.metrics, [*query.by, *query.where]
+    elif why := case.why:
+        metrics, dimensions = [why.metric], list(why.where)
+    else:
+        named = set(re.findall(r"\w+", (case.sql or "").casefold()))
+        tables = [name for name in dictionary.tables if name.casefold() in named or not case.sql]
+        metrics = [name for name in dictionary.metrics if set(tables) & set(dictionary.measure(name).tables)]
+        dimensions = [name for table in tables for name in dictionary.tables[table].dimensions]
+        dimensions = [name for name in dimensions if name.casefold() in named or not case.sql]
+    names = [name for name in dictionary.metrics if any(word.casefold() in dictionary.words(name) for word in metrics)]
+    meanings = [*(("label", name) for name in dict.fromkeys(dimensions)), *(("synonym", name) for name in names)]
+    return list(islice(meanings, MOST_MEANINGS))
