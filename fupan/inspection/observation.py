@@ -14,6 +14,7 @@ from fupan.inspection.freshness import Freshness, check_table
 from fupan.inspection.grid import Grain
 from fupan.inspection.monitors import Watch, take_aim, watch_monitor
 from fupan.inspection.rounds import Progress, Round
+from fupan.inspection.schemas import note_schema
 from fupan.jobs import JobHealth, JobSurvey
 from fupan.warehouse.door import Warehouse
 
@@ -63,6 +64,8 @@ def check_tables(warehouse: Warehouse, round: Round) -> Observation:
         with _catching() as errors:
             fresh = seen.tables[table] = check_table(warehouse, round, table, grain)
             signals += fresh.signals
+            if round.mode == "live":  # So that a diagnosis can tell what changed.
+                note_schema(warehouse, table, round.at)
             seen.judged_from["stale", table], seen.since["stale", table] = fresh.judged_from, fresh.progress.since
             seen.progress[f"table:{table}"] = fresh.progress
         signals += [Signal("stale", table, round.opens, round.opens, error=error) for error in errors]
