@@ -11,6 +11,7 @@ import click
 from fupan.app.commands import (
     diagnosis,
     dictionary,
+    evaluation,
     inspections,
     outbox,
     questions,
@@ -42,6 +43,7 @@ for subject in (
     outbox,
     serving,
     dictionary,
+    evaluation,
     records,
     traces,
     users,
