@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from sqlglot import exp
@@ -12,19 +11,17 @@ from sqlglot import exp
 from fupan.errors import InputError, Refusal
 from fupan.semantic.expressions import DIALECT, column
 from fupan.settings.sources import Source
+from fupan.warehouse.engine import Engine, Untranslatable
 from fupan.warehouse.remote.lowering import is_aggregate
 from fupan.warehouse.remote.server import Relation, Server, connect
 from fupan.warehouse.remote.translation import Node, Translator
-
-if TYPE_CHECKING:
-    from fupan.warehouse.engine import Engine
 
 MOST_SENT_ROWS = 2000
 """A lookup table of up to so many rows goes to a warehouse inside the query that joins it."""
 
 
 class Connections:
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: Engine) -> None:
         self.engine, self.workspace, self._duckdb = engine, engine.workspace, engine.connection
         self._servers: dict[str, Server] = {}
         self._tables: dict[str, Relation | pa.Table] = {}
@@ -80,6 +77,9 @@ class Connections:
         """At most so many rows, in DuckDB's types. Each statement is added to `ran` before it runs."""
         query, held = self._spelled_out(query), []
         server = self._home(query)
+        # Written SQL may name a lookup file before the events that it is joined with.
+        for part in list(filter(self._has_events, self._foreign_parts(query, server)))[:1]:
+            server = next(relation.server for relation in self._events(part))
         try:
             for part in self._foreign_parts(query, server):
                 held.append(name := f"part {len(self._tables)}")
@@ -101,9 +101,14 @@ class Connections:
             return self.engine.fetch_locally(query, most, ran)
         schema = self._duckdb.sql(query.sql(DIALECT)).limit(0).to_arrow_table().schema
         if not isinstance(query, exp.Select):
-            query = exp.select("*").from_(query.subquery("rows"))
+            last = {name: query.args.pop(name, None) for name in ("order", "limit", "offset")}
+            query = exp.Select(expressions=[exp.Star()], **last).from_(query.subquery("rows"))
         own = query.args.get("limit")
-        ran.append(self._translator(server).sql(query.limit(min(most, int(own.expression.name)) if own else most)))
+        query = query.limit(min(most, int(own.expression.name)) if own else most)
+        try:
+            ran.append(self._translator(server).sql(query))
+        except InputError as error:
+            raise Untranslatable(str(error)) from None
         with server.plain_errors():
             rows = server.fetch(ran[-1])
         return pa.table(
@@ -116,15 +121,21 @@ class Connections:
         assert isinstance(query, exp.Query)
         names = ", ".join(dict.fromkeys(table.name or "a file" for table in query.find_all(exp.Table)))
         remedy = f"Keep {names} in the same place as the tables that it is joined with."
-        relations = [self._tables.get(table.name.casefold()) for table in query.find_all(exp.Table)]
-        events = any(isinstance(relation, Relation) and not relation.is_lookup for relation in relations)
-        if events and not any(map(is_aggregate, query.walk())):
+        if self._has_events(query):
             raise Refusal(f"this would copy the rows of {names} out of their warehouse, for a join. {remedy}")
         most = MOST_SENT_ROWS if server else self.workspace.settings.limits.cells
         if len(rows := self.fetch(query, most + 1, ran)) > most:
             place = f"connection {server.name}" if server else "this machine"
             raise Refusal(f"this would copy more than {most:,} rows of {names} to {place}. {remedy}")
         return rows
+
+    def _events(self, node: exp.Expr) -> list[Relation]:
+        found = [self._tables.get(table.name.casefold()) for table in node.find_all(exp.Table)]
+        return [each for each in found if isinstance(each, Relation) and not each.is_lookup]
+
+    def _has_events(self, node: exp.Expr) -> bool:
+        """Whether its rows are a warehouse's events, and not totals of them."""
+        return bool(self._events(node)) and not any(map(is_aggregate, node.walk()))
 
     def _servers_of(self, node: exp.Expr) -> set[Server | None]:
         """None is DuckDB."""
@@ -153,7 +164,7 @@ class Connections:
         query = query.copy()
         for clause in reversed(list(query.find_all(exp.With))):
             if clause.args.get("recursive") or any(cte.alias_column_names for cte in clause.expressions):
-                raise InputError(
+                raise Untranslatable(
                     "a WITH that recurses or renames columns is not translated for a warehouse. Write it in the "
                     "warehouse's own SQL: `source: {connection: NAME, sql: ...}`."
                 )

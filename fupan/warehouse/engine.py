@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 
 
+class Untranslatable(InputError):
+    """A warehouse cannot be asked this. It is found from the SQL alone, so its message holds no row."""
+
+
 class Engine:
     def __init__(self, dictionary: Dictionary) -> None:
         self.dictionary, self.workspace = dictionary, dictionary.workspace

@@ -1,13 +1,16 @@
 """The guard for SQL that a person or a model wrote: its rules in order, and then the door."""
 
+import re
+
 from sqlglot import exp
 
 from fupan.errors import InputError, ServiceError
 from fupan.warehouse.door import Result, Warehouse, Written
+from fupan.warehouse.engine import Untranslatable
 from fupan.warehouse.guard.functions import require_harmless
 from fupan.warehouse.guard.joins import require_declared
 from fupan.warehouse.guard.lineage import Lineage
-from fupan.warehouse.guard.names import resolve
+from fupan.warehouse.guard.names import resolve, spelled_out
 from fupan.warehouse.guard.statement import one_select
 from fupan.warehouse.guard.times import bound_partitions
 from fupan.warehouse.guard.unsafe import Unsafe
@@ -26,6 +29,9 @@ def run_guarded(warehouse: Warehouse, sql: str, most: int | None = None) -> Resu
         raise
     try:
         return warehouse.run(written, min(max(most or warehouse.limits.rows, 1), warehouse.limits.rows))
+    except Untranslatable as error:
+        remedy = "Keep to subqueries, joins, GROUP BY, UNION, row_number() and common functions, without QUALIFY."
+        raise Unsafe(re.sub(r"(Compute|Write) it [^.]*the warehouse's own SQL.*", remedy, str(error))) from None
     except (InputError, ServiceError) as error:
         raise _explained(warehouse, written, error) from None
 
@@ -34,6 +40,8 @@ def guarded(warehouse: Warehouse, sql: str) -> Written:
     try:
         query, lineage = safe_and_known(warehouse, sql)
         joined = require_declared(lineage)
+        if any(map(warehouse.engine.is_remote, lineage.tables)):
+            require_harmless(warehouse.engine, query := spelled_out(query, lineage))
         bound_partitions(warehouse, query, lineage)
     except RecursionError:
         raise Unsafe("the SQL is nested too deeply. Write it in fewer steps.") from None

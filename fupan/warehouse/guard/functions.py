@@ -10,7 +10,7 @@ from sqlglot.errors import ErrorLevel, SqlglotError
 from fupan.errors import suggest
 from fupan.semantic.expressions import DIALECT
 from fupan.warehouse.engine import Engine
-from fupan.warehouse.guard.unsafe import Unsafe
+from fupan.warehouse.guard.unsafe import MISREAD, MISREAD_MESSAGE, Unsafe
 
 _KINDS = {
     "operators": "+ - * / // % ** ^ & | ~ << >> || ~~ !~~ ~~* !~~* ~~~ ^@ @ @> <@ && ->>",
@@ -72,6 +72,8 @@ def require_harmless(engine: Engine, query: exp.Query) -> None:
         sql = query.sql(DIALECT, pretty=True, unsupported_level=ErrorLevel.RAISE)
     except SqlglotError as error:
         raise Unsafe(f"the SQL is not in DuckDB's dialect: {str(error).splitlines()[0]}. Rewrite that part.") from None
+    except MISREAD:
+        raise Unsafe(MISREAD_MESSAGE) from None
     parsed = engine.parsed(sql)
     if parsed["error"]:
         raise Unsafe(f"the SQL is not valid: {parsed['error_message']}. Write one SELECT in DuckDB's dialect.")

@@ -38,7 +38,7 @@ def require_declared(lineage: Lineage) -> frozenset[str]:
 class _Rule:
     def __init__(self, lineage: Lineage) -> None:
         self.lineage, self.keyed = lineage, set[str]()
-        self.kinship = Kinship(lineage.warehouse, filter(None, map(lineage.table, lineage.query.find_all(exp.Table))))
+        self.kinship = Kinship(lineage.warehouse, lineage.tables)
         self._one_row: dict[int, bool] = {}
 
     def require_connected(self, select: exp.Select) -> None:

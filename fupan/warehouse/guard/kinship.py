@@ -14,7 +14,7 @@ from fupan.warehouse.guard.lineage import Origin, spelled
 class Kinship:
     def __init__(self, warehouse: Warehouse, read: Iterable[str]) -> None:
         """Only the tables that a query reads are looked at, since each must be opened."""
-        self._warehouse, self._tables, self._read = warehouse, warehouse.dictionary.tables, sorted(set(read))
+        self._warehouse, self._tables, self._read = warehouse, warehouse.dictionary.tables, list(read)
 
     def key(self, table: str) -> list[Origin]:
         return [self._origin(table, each) for each in self._tables[table].key]

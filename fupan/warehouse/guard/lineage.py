@@ -28,6 +28,10 @@ class Lineage:
         self._tables = {name.casefold(): name for name in warehouse.dictionary.tables}
         self._origins: dict[tuple[int, bool], frozenset[Origin | None]] = {}
 
+    @property
+    def tables(self) -> list[str]:
+        return sorted(set(filter(None, map(self.table, self.query.find_all(exp.Table)))))
+
     def table(self, source: exp.Expr | None) -> str | None:
         """The workspace's table, if the source is one."""
         return self._tables.get(source.name.casefold()) if isinstance(source, exp.Table) else None

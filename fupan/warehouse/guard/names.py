@@ -13,7 +13,7 @@ from fupan.semantic.restriction import hidden_columns
 from fupan.warehouse.ctes import name_apart
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.guard.lineage import Lineage, sources
-from fupan.warehouse.guard.unsafe import Unsafe
+from fupan.warehouse.guard.unsafe import MISREAD, MISREAD_MESSAGE, Unsafe
 from fupan.warehouse.permissions import is_series
 
 MOST_READS = 100
@@ -41,10 +41,26 @@ def resolve(warehouse: Warehouse, query: exp.Query) -> Lineage:
         if found := re.match(r"(?:Unknown column|Cannot automatically join): (.*)", str(error)):
             raise _unknown(found[1], schema) from None
         raise Unsafe(f"{str(error).splitlines()[0]}. Give each table and column a name of its own.") from None
+    except MISREAD:
+        raise Unsafe(MISREAD_MESSAGE) from None
     lineage = Lineage(warehouse, qualified)
     for column in qualified.find_all(exp.Column, exp.TableColumn):
         _require_column(lineage, column, schema)
     return lineage
+
+
+def spelled_out(query: exp.Query, lineage: Lineage) -> exp.Query:
+    """For a warehouse, which may lack DuckDB's shorthands, such as an alias in HAVING or a NATURAL JOIN."""
+    names = lineage.query.named_selects
+    if len(set(names)) < len(names):  # ORDER BY could no longer tell them apart.
+        return query
+    written = [name for table in lineage.tables for name in lineage.warehouse.catalog.columns(table)]
+    written += query.named_selects
+    cased, qualified = {name.lower(): name for name in written}, lineage.query.copy()
+    for value in qualified.selects:
+        if isinstance(value, exp.Alias):
+            value.set("alias", exp.to_identifier(cased.get(value.alias, value.alias), quoted=True))
+    return qualified
 
 
 def _table_name(warehouse: Warehouse, table: exp.Table, ctes: Mapping[str, exp.CTE]) -> str | None:

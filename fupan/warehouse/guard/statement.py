@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from fupan.semantic.expressions import DIALECT, LONGEST
-from fupan.warehouse.guard.unsafe import Unsafe
+from fupan.warehouse.guard.unsafe import MISREAD, MISREAD_MESSAGE, Unsafe
 
 DEEPEST_QUERY = 12
 DEEPEST_NODE = 150
@@ -58,8 +58,8 @@ def _parsed(sql: str) -> list[exp.Expr]:
         raise Unsafe(f"the SQL is not valid{near}. Write one SELECT in DuckDB's dialect.") from None
     except SqlglotError:
         raise Unsafe("the SQL is not valid. Check that its quotes and comments are closed.") from None
-    except (AttributeError, IndexError, TypeError, ValueError):  # sqlglot's builders trust a function's arguments.
-        raise Unsafe("the SQL is not valid. Check the arguments of its functions.") from None
+    except MISREAD:
+        raise Unsafe(MISREAD_MESSAGE) from None
     return [tree for tree in trees if tree and not isinstance(tree, exp.Semicolon)]
 
 

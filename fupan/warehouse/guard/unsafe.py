@@ -2,6 +2,10 @@
 
 from fupan.errors import Refusal
 
+MISREAD = (AssertionError, AttributeError, IndexError, KeyError, TypeError, ValueError)
+"""What sqlglot raises besides its own errors, since it trusts a function to have the right arguments."""
+MISREAD_MESSAGE = "the SQL is not valid. Check the arguments of its functions."
+
 
 class Unsafe(Refusal):
     """The SQL cannot run as it is written. The message says what to change, and holds nothing that a role hides."""
