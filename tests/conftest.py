@@ -12,6 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fupan.app.cli import run
+from tests import engines, services
 from tests.servers import prefect_running
 
 # No test may reach the developer's own Prefect server.
@@ -136,3 +137,24 @@ def prefect_server(tmp_path_factory):
     """The one real server. A module that uses it joins the xdist group "flights", and names its own flows."""
     with prefect_running(tmp_path_factory.mktemp("prefect")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with engines.postgresql() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def flink_cluster(tmp_path_factory):
+    with services.flink(tmp_path_factory.mktemp("flink")) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark_runs(tmp_path_factory, prefect_server):
+    """The url of a history server, after a real flow run has submitted Spark applications and failed with the last."""
+    scratch = tmp_path_factory.mktemp("spark")
+    services.run_spark_flow(scratch, prefect_server)
+    with services.spark_history(scratch, applications=2) as url:
+        yield url

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
+from urllib.parse import unquote
 
 from fupan.inspection.job_records import KnownJob, LogRecord
 from fupan.inspection.jobs import Finding
@@ -126,13 +127,15 @@ def known_secrets(workspace: Workspace) -> list[str]:
     """What this process knows to be secret, in case a job logged it too. The longest first."""
     settings = workspace.settings
     written = [f"{channel.url} {channel.secret}" for channel in settings.channels.values()]
-    written += [f"{service.url} {service.headers}" for service in settings.services.values()]
-    named = set(re.findall(r"\$\{(\w+)\}", " ".join([*written, *(each.url for each in settings.connections.values())])))
-    values = (
+    named = set(re.findall(r"\$\{(\w+)\}", " ".join([*written, *(str(s.headers) for s in settings.services.values())])))
+    values = {
         value
         for name, value in os.environ.items()
         if name in named or re.search("SECRET|TOKEN|PASSW|_KEY$|WEBHOOK|AUTH_STRING", name)
-    )
+    }
+    for url in [each.url for each in settings.services.values()] + [each.url for each in settings.connections.values()]:
+        for password in re.findall(r"://[^:/]*:(.+)@", os.path.expandvars(url)):
+            values |= {password, unquote(password)}
     return sorted((value for value in values if len(value) >= SHORTEST_SECRET), key=len, reverse=True)
 
 

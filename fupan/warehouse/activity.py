@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime
+from decimal import Decimal
 from time import perf_counter
 from typing import Any
 
@@ -12,8 +13,10 @@ from sqlglot import exp
 
 from fupan.errors import FupanError, Refusal
 from fupan.semantic.expressions import parse_query
+from fupan.settings.sources import Source
 from fupan.store.database import connect as open_store
 from fupan.store.queries import log_query
+from fupan.warehouse.door import plain
 from fupan.warehouse.remote.server import SCHEMES, connect
 from fupan.workspace import Workspace
 
@@ -26,6 +29,14 @@ def kind_of(workspace: Workspace, connection: str) -> str:
     url = workspace.expand(workspace.settings.connections[connection].url, ("connections", connection))
     scheme = re.split(r"\+|://", url.strip())[0].lower()
     return SCHEMES[scheme][1].lower() if scheme in SCHEMES else ""
+
+
+def relations_of(workspace: Workspace, source: Source) -> str:
+    """The names of the warehouse's tables that a source reads."""
+    if not source.sql:
+        return source.table or ""
+    query = parse_query(source.sql, DIALECTS[kind_of(workspace, source.connection or "")])
+    return " ".join(exp.table_name(table) for table in query.find_all(exp.Table))
 
 
 def parameters_in(sql: str, kind: str) -> set[str]:
@@ -61,12 +72,16 @@ def read_activity(
     with open_store(workspace) as store:
         try:
             with closing(connect(hurried, connection)) as server, server.plain_errors():
-                rows: list[dict[str, Any]] = server.fetch(sql)[:most].to_pylist()
+                rows = server.fetch(sql)[:most].to_pylist()
         except FupanError as error:
             log_query(store, run, sql, perf_counter() - started, error=str(error))
             raise
         log_query(store, run, sql, perf_counter() - started, row_count=len(rows), cut=len(rows) == most)
-    return rows
+    return [{name.lower(): _plain(value) for name, value in row.items()} for row in rows]
+
+
+def _plain(value: Any) -> Any:
+    return plain(value) if isinstance(value, Decimal) else value
 
 
 def _literal(value: Any) -> exp.Expr:

@@ -96,13 +96,23 @@ checks:
       - {<<: *fault, kind: slow, when: job.fault == 'slow'}
       - {<<: *fault, kind: late, when: job.fault == 'late', mentions: null}
       - kind: paused
-        when: not job.fault and job.warnings.paused
+        when: job.warnings.paused
         statement: {en: "{{ job.warnings.paused }}.", zh: "{{ job.warnings.paused }}。"}
         next_step:
           en: Find out who paused it and why, resume it, and run it for the time that it missed.
           zh: 先确认是谁、因为什么暂停了它，再恢复调度，并补跑漏掉的时段。
+      - kind: recovered
+        fault: false
+        read:
+          operation: runs
+          name: run
+          given: {flow: job.flow, deployment: job.deployment, states: "['FAILED', 'CRASHED']", start: start, end: end}
+        statement:
+          en: "Job {{ job.job }} failed at {{ run.ended }}, and has succeeded since. {{ run.message }}"
+          zh: "任务 {{ job.job }} 曾在 {{ run.ended }} 失败，之后已成功运行。{{ run.message }}"
+        at: run.ended
       - kind: flaky
         fault: false
-        when: not job.fault and job.warnings.flaky
+        when: job.warnings.flaky
         statement: {en: "{{ job.warnings.flaky }}.", zh: "{{ job.warnings.flaky }}。"}
     healthy: {en: "{{ job.headline }}.", zh: "{{ job.headline }}。"}

@@ -1,12 +1,13 @@
 """A specialist's standard checks: from clues to evidence, with no model."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from fupan.errors import FupanError, Refusal
+from fupan.errors import FupanError, Refusal, ServiceError
 from fupan.evidence import Assignment, Clue, Evidence
 from fupan.settings.fields import listed
 from fupan.team import builtin
@@ -14,6 +15,7 @@ from fupan.team.specialists.expressions import evaluate, render
 from fupan.team.specialists.folder import Check, Finding, Step, Wording
 from fupan.team.specialists.operations import Row, Rows, as_json, builtin_named, read
 from fupan.team.specialists.roster import Specialist, find_specialists, specialist_of
+from fupan.team.specialists.tables import affected
 from fupan.wording import phrases
 from fupan.workspace import Workspace
 
@@ -66,13 +68,12 @@ class _Examination:
         for place in (places := self._places()):
             names = self._names(place)
             try:
-                subjects = self._joined([find], names) if find else [names]
+                for subject in self._joined([find], names) if find else [names]:
+                    found = True
+                    yield from self._judged(subject)
             except FupanError as error:
                 failures.append(self._unknown(error))
                 continue
-            for subject in subjects:
-                found = True
-                yield from self._judged(subject)
             if found and find:
                 return
         yield from failures
@@ -87,70 +88,67 @@ class _Examination:
         return list(dict.fromkeys(named or self.specialist.services or self.specialist.connections or [""]))
 
     def _names(self, place: str) -> Names:
-        settings = self.workspace.settings
-        held = {name: table.source for name, table in settings.tables.items() if table.source.connection == place}
-        asked = [held[clue.name] for clue in self.assignment.clues if clue.kind == "table" and clue.name in held]
-        return {
-            "clue": self.clue.name,
-            "start": self.assignment.start.astimezone(settings.zone),
-            "end": self.assignment.end.astimezone(settings.zone),
-            "now": datetime.now(settings.zone),
-            "place": place,
-            "dialect": self.specialist.connections.get(place),
-            "tables": [source.table for source in asked or held.values()],
-            "zone": settings.zone,
-            "language": settings.language,
-        }
+        settings, asked = self.workspace.settings, self.assignment
+        times = {"start": asked.start, "end": asked.end, "now": asked.now or asked.end}
+        known = {"clue": self.clue.name, "place": place, "zone": settings.zone, "language": settings.language}
+        return known | {name: time.astimezone(settings.zone) for name, time in times.items()}
 
     def _judged(self, names: Names) -> Iterator[Shown]:
-        states = []
+        """The first fault of the whole ends the check. Those of single tables do not."""
+        states, said = set(), set()
         for finding in self.check.findings:
             try:
-                shown = self._found(finding, names)
+                found = list(self._found(finding, names))
             except FupanError as error:
-                shown = self._unknown(error)
-            # One service that is down is said once.
-            if shown and not (shown[0].state == "unknown" and "unknown" in states):
-                states.append(shown[0].state)
-                yield shown
-        if set(states) <= {"fact"}:
-            try:
-                own = self.check.healthy and self._worded(self.check.healthy, names)
-            except FupanError as error:
-                yield self._unknown(error)
-                return
+                found = [self._unknown(error)]
+            for evidence, rows in found:
+                states.add(evidence.state)
+                if evidence.statement not in said:
+                    said.add(evidence.statement)
+                    yield evidence, rows
+                if evidence.state == "fault" and evidence.affects is None:
+                    return
+        if states <= {"fact"}:
+            own = self.check.healthy and self._worded(self.check.healthy, names)
             text = own or _say(self.workspace, "healthy", name=self.clue.name)
             yield self._evidence("healthy", "healthy", text), self._shown([names], [])
 
-    def _found(self, finding: Finding, names: Names) -> Shown | None:
+    def _found(self, finding: Finding, names: Names) -> Iterator[Shown]:
         if finding.when and not evaluate(finding.when, names):
-            return None
-        if not (matches := self._joined(finding.read, names)):
-            return None
-        first, rows = matches[0] | {"count": len(matches)}, self._shown(matches, finding.read)
-        named = [
-            Clue(kind=kind, name=str(name))
-            for kind, source in finding.upstream.items()
-            for name in listed(evaluate(source, first))
-            if name
-        ]
-        mentioned = self._mentioned(finding, first, rows) if finding.fault else []
-        at = finding.at and evaluate(f"({finding.at}) | time", first)
-        evidence = self._evidence(
-            "fault" if finding.fault else "fact",
-            finding.kind,
-            self._worded(finding.statement, first),
-            operation=finding.read[-1].operation if finding.read else None,
-            at=at,
-            upstream=[clue for clue in dict.fromkeys([*mentioned, *named]) if clue != self.clue],
-            next_step=(finding.next_step and self._worded(finding.next_step, first)) or None,
-        )
-        return evidence, rows
+            return
+        groups: dict[tuple[Clue, ...] | None, list[Names]] = defaultdict(list)
+        for match in self._joined(finding.read, names):
+            text = finding.tables and str(evaluate(finding.tables, match))
+            groups[None if text is None else affected(self.workspace, names["place"], text)].append(match)
+        for affects, matches in groups.items():
+            if len(matches) < finding.least:
+                continue
+            first, rows = matches[0] | {"count": len(matches)}, self._shown(matches, finding.read)
+            named = [
+                Clue(kind=kind, name=str(name))
+                for kind, source in finding.upstream.items()
+                for name in listed(evaluate(source, first))
+                if name
+            ]
+            mentioned = self._mentioned(finding, first, rows) if finding.fault else []
+            evidence = self._evidence(
+                "fault" if finding.fault else "fact",
+                finding.kind,
+                self._worded(finding.statement, first),
+                operation=finding.read[-1].operation if finding.read else None,
+                at=finding.at and evaluate(f"({finding.at}) | time", first),
+                upstream=[clue for clue in dict.fromkeys([*mentioned, *named]) if clue != self.clue],
+                next_step=(finding.next_step and self._worded(finding.next_step, first)) or None,
+                affects=affects,
+            )
+            yield evidence, rows
 
     def _mentioned(self, finding: Finding, names: Names, rows: list[Row]) -> list[Clue]:
         if not self._patterns:
             return []
-        more = self._rows(finding.mentions, names).rows if finding.mentions else []
+        more = []
+        with suppress(ServiceError):  # The fault stands, even if its log cannot be read.
+            more = self._rows(finding.mentions, names).rows if finding.mentions else []
         text = "\n".join(str(value) for row in [*rows, *more] for value in row.values())
         return [
             Clue(kind=check.takes[0], name=name)
@@ -171,7 +169,7 @@ class _Examination:
         each = [names | {step.name: row} for row in found.rows]
         each = [names for names in each if not step.where or evaluate(step.where, names)]
         if found.cut and not each:
-            raise Refusal(f"{step.operation} has more than {len(found.rows)} rows, and the rest were not read.")
+            raise Refusal(_say(self.workspace, "cut", operation=step.operation, rows=len(found.rows)))
         if step.latest:
             keys = [(evaluate(step.latest, names), names) for names in each]
             dated = [pair for pair in keys if pair[0] is not None]

@@ -1,5 +1,6 @@
 """The expressions and sentences of a folder: Jinja's, sandboxed. A service's text is only ever a value in them."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, tzinfo
 from functools import cache
@@ -16,6 +17,7 @@ from fupan.report.jobs import duration
 from fupan.wording import phrases, printable
 
 LONGEST_VALUE = 300
+_EXCEPTION = re.compile(r"\b(?:[A-Z]\w{0,80})?(?:Exception|Error)(?=: |$)")
 
 
 class _Environment(ImmutableSandboxedEnvironment):
@@ -47,10 +49,15 @@ def _remedy(context: Context, text: str | None) -> str:
     return str(phrases(context["language"])[f"job_remedy.{name}"]) if name else ""
 
 
+@pass_context
+def _age(context: Context, moment: datetime) -> float:
+    return float(context["now"].timestamp() - moment.timestamp())
+
+
 def _gist(trace: str | None) -> str:
-    """The line of a Java or Python stack trace that names the first cause."""
+    """The first cause in a Java or Python stack trace, which is the exception that is named last."""
     lines = [line for line in (trace or "").splitlines() if line[:1].strip()]
-    causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
+    causes = [line[found[-1].start() :] for line in lines if (found := list(_EXCEPTION.finditer(line)))]
     return (causes or lines[:1] or [""])[-1]
 
 
@@ -62,7 +69,7 @@ def _written(value: Any) -> str:
 
 
 _environment = _Environment(undefined=ChainableUndefined, finalize=_written)
-_environment.filters |= {"time": _time, "duration": _duration, "remedy": _remedy, "gist": _gist}
+_environment.filters |= {"time": _time, "age": _age, "duration": _duration, "remedy": _remedy, "gist": _gist}
 
 
 @cache

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from fupan.errors import InputError, suggest
 from fupan.settings.fields import Block, Language, Names, listed
@@ -14,7 +14,7 @@ from fupan.warehouse.activity import DIALECTS, parameters_in
 
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 ALWAYS_KNOWN = {"zone", "language"}
-KNOWN_IN_CHECKS = {"clue", "start", "end", "now", "place", "dialect", "tables", *ALWAYS_KNOWN}
+KNOWN_IN_CHECKS = {"clue", "start", "end", "now", *ALWAYS_KNOWN}
 
 Wording = Annotated[
     dict[Language, str],
@@ -44,6 +44,10 @@ class Operation(Block):
     query: dict[str, Any] = {}
     body: dict[str, Any] | None = None
     paging: Paging | None = None
+    again_while: str | None = None
+    """What a reply that is not ready looks like."""
+    empty_on: list[int] = []
+    """HTTP statuses that mean no rows."""
     rows: str = "reply"
     columns: dict[str, str] = {}
     most_rows: int = Field(200, ge=1, le=5000)
@@ -66,7 +70,7 @@ class Operation(Block):
             _require_known(name, self.parameters, "parameter")
         for name in {"service", "connection"} & self.parameters.keys() if not self.builtin else ():
             raise InputError(f'fupan itself adds the parameter "{name}". Choose another name.')
-        _require_names([self.rows, self.paging and self.paging.next], {"reply", *ALWAYS_KNOWN})
+        _require_names([self.rows, self.again_while, self.paging and self.paging.next], {"reply", *ALWAYS_KNOWN})
         _require_names(list(self.columns.values()), {"row", "reply", *ALWAYS_KNOWN})
         return self
 
@@ -94,12 +98,16 @@ class Finding(Block):
     kind: str
     when: str | None = None
     read: Steps = []
+    least: int = Field(1, ge=1)
+    """How many rows it takes."""
     fault: bool = True
     statement: Wording
     next_step: Wording | None = None
     at: str | None = None
     upstream: dict[str, str] = {}
     """For each kind of clue, a name or a list of them."""
+    tables: str | None = None
+    """Text that names the warehouse's tables that it concerns. It is blamed for no others."""
     mentions: Step | None = None
     """Rows to search for other specialists' patterns, besides those that were found."""
 
@@ -109,7 +117,7 @@ class Finding(Block):
             known = step.require_names(known)
         if self.mentions:
             self.mentions.require_names(known)
-        _require_names([self.at, *self.upstream.values()], known)
+        _require_names([self.at, self.tables, *self.upstream.values()], known)
         _require_names([], {*known, "count"}, [*self.statement.values(), *(self.next_step or {}).values()])
 
 
@@ -146,18 +154,24 @@ class Folder(Block):
     operations: list[Operation] = Field(min_length=1)
     checks: list[Check] = []
 
-    @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        operations = {operation.id: operation for operation in self.operations}
-        if len(operations) < len(self.operations):
+    @field_validator("operations")
+    @classmethod
+    def _of_one_kind(cls, operations: list[Operation], info: ValidationInfo) -> list[Operation]:
+        if len({operation.id for operation in operations}) < len(operations):
             raise InputError("two operations have the same id. Rename one.")
-        if any(operation.sql if self.service else operation.path for operation in self.operations):
+        if any(operation.sql if info.data.get("service") else operation.path for operation in operations):
             raise InputError("`get` and `post` need a `service`, and `sql` takes none. Make a folder for each.")
-        for step in (step for check in self.checks for step in check.steps()):
+        return operations
+
+    @field_validator("checks")
+    @classmethod
+    def _call_the_operations(cls, checks: list[Check], info: ValidationInfo) -> list[Check]:
+        operations = {operation.id: operation for operation in info.data.get("operations", [])}
+        for step in (step for check in checks for step in check.steps() if operations):
             _require_known(step.operation, operations, "operation")
             for name in step.given:
                 _require_known(name, operations[step.operation].parameters, f"parameter of {step.operation}")
-        return self
+        return checks
 
 
 def _require_known(name: str, known: Any, what: str) -> None:

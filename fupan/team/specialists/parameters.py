@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -33,6 +33,8 @@ class Parameter(Block):
     pattern: re.Pattern[str] | None = None
     least: float | None = None
     most: float | None = None
+    format: str | None = None
+    """How a time is sent over HTTP: `seconds` or `milliseconds` since 1970, or as strftime writes it in UTC."""
 
     @model_validator(mode="after")
     def _good_default(self) -> Self:
@@ -61,8 +63,15 @@ class Parameter(Block):
             self._require_text(name, each) if isinstance(each, str) else self._require_range(name, each)
         return value
 
+    def written(self, value: Any) -> Any:
+        if not isinstance(value, datetime):
+            return value
+        if scale := {"seconds": 1, "milliseconds": 1000}.get(self.format or ""):
+            return int(value.timestamp() * scale)
+        return value.astimezone(UTC).strftime(self.format) if self.format else value.isoformat()
+
     def _require_text(self, name: str, text: str) -> None:
-        if len(text) > LONGEST_TEXT or printable(text) != text:
+        if len(text) > LONGEST_TEXT or printable(text).encode(errors="replace").decode() != text:
             raise InputError(f"{name} must be one line of at most {LONGEST_TEXT:,} characters.")
         if self.choices and text not in self.choices:
             raise InputError(f'{name} cannot be "{text}". {suggest(text, self.choices)}')

@@ -3,9 +3,8 @@
 import json
 import ssl
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 from time import monotonic
 from typing import Any
@@ -18,10 +17,12 @@ from fupan.settings.services import Service
 from fupan.store.database import connect
 from fupan.store.queries import log_query
 from fupan.team.specialists.folder import PLACEHOLDER, Operation
+from fupan.wording import phrases
 from fupan.workspace import Workspace
 
 MOST_BYTES = 10_000_000
 SHORTEST_CREDENTIAL = 4
+_STATUSES = {400: "rejected", 401: "login", 403: "login", 404: "absent", 422: "rejected"}
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,12 @@ class Request:
     path: str
     query: dict[str, Any]
     body: dict[str, Any] | None = None
+    empty_on: Sequence[int] = ()
 
 
 def build_request(operation: Operation, values: Mapping[str, Any]) -> Request:
     """Whatever stands for an optional parameter that was not given is left out."""
-    written = {name: value.isoformat() if isinstance(value, datetime) else value for name, value in values.items()}
+    written = {name: operation.parameters[name].written(value) for name, value in values.items()}
 
     def in_path(name: str) -> str:
         # Some servers decode a path before they route it, so escaping these is not enough.
@@ -48,7 +50,8 @@ def build_request(operation: Operation, values: Mapping[str, Any]) -> Request:
         if written.keys() >= set(PLACEHOLDER.findall(segment))
     )
     body = (_filled(operation.body, written) or {}) if operation.post else None
-    return Request("POST" if operation.post else "GET", path, _filled(operation.query, written) or {}, body)
+    query = _filled(operation.query, written) or {}
+    return Request("POST" if operation.post else "GET", path, query, body, operation.empty_on)
 
 
 def _filled(template: Any, values: Mapping[str, Any]) -> Any:
@@ -103,7 +106,7 @@ class Line:
         return reply
 
     def _exchange(self, request: Request) -> Any:
-        late = self._error(f"took more than {self._seconds:g} seconds", "Look at its load, or raise its `seconds`")
+        late = self.error("slow", seconds=f"{self._seconds:g}")
         if (left := self._deadline - monotonic()) <= 0:
             raise late
         content = bytearray()
@@ -119,37 +122,29 @@ class Line:
                     headers={"Accept": "application/json", "Accept-Encoding": "identity"},
                 ) as response,
             ):
-                self._require_success(response, request)
+                if (status := response.status_code) in request.empty_on:
+                    return None
+                if not response.is_success:
+                    trouble = "redirect" if 300 <= status < 400 else _STATUSES.get(status, "failing")
+                    raise self.error(trouble, path=request.path, status=status)
                 for chunk in response.iter_bytes():
                     content += chunk
                     if len(content) > MOST_BYTES:
-                        raise self._error(f"sent more than {MOST_BYTES:,} bytes", "Ask for less")
+                        raise self.error("large", bytes=f"{MOST_BYTES:,}")
                     if monotonic() > self._deadline:
                         raise late
             return json.loads(content)
         except httpx.TimeoutException:
             raise late from None
         except httpx.HTTPError as error:
-            raise self._error(f"does not answer ({type(error).__name__})", "Check that it is up, and its url") from None
+            raise self.error("down", error=type(error).__name__) from None
         except (ValueError, RecursionError):
-            raise self._error("did not answer in JSON", "Check its url") from None
+            raise self.error("strange") from None
 
-    def _require_success(self, response: httpx.Response, request: Request) -> None:
-        if response.is_success:
-            return
-        remedies = {
-            400: "Check the parameters",
-            401: "Check its credentials",
-            403: "Check its credentials",
-            404: "It may not know that id; else check its url",
-            422: "Check the parameters",
-        }
-        redirected = "Redirects are not followed, so give its final url" if response.is_redirect else "Look at its log"
-        remedy = remedies.get(response.status_code, redirected)
-        raise self._error(f"answered {request.path} with HTTP {response.status_code}", remedy)
-
-    def _error(self, what: str, remedy: str) -> ServiceError:
-        return ServiceError(f"service {self._name} {what}. {remedy}.")
+    def error(self, trouble: str, **values: object) -> ServiceError:
+        """In the workspace's language, since it is read in a diagnosis."""
+        text = phrases(self._workspace.settings.language)[f"service.{trouble}"]
+        return ServiceError(text.format(name=self._name, **values))
 
 
 @cache

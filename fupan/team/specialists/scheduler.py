@@ -6,12 +6,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from fupan.errors import ServiceError
-from fupan.inspection.chains import resolve_chain
+from fupan.evidence import Clue
 from fupan.inspection.job_reader import JobReader
 from fupan.inspection.job_survey import survey
 from fupan.report.jobs import describe_job, describe_risks
-from fupan.semantic.dictionary import Dictionary
+from fupan.team.lineage import Lineage
 from fupan.team.specialists.requests import Line, Request
 from fupan.wording import phrases
 from fupan.workspace import Workspace
@@ -24,29 +23,22 @@ def job_health(workspace: Workspace, line: Line, values: Mapping[str, Any]) -> I
     try:
         found = survey(reader, workspace, values.get("at") or datetime.now(UTC), values.get("job"))
     except (ValidationError, KeyError):
-        raise ServiceError("the scheduler does not answer as Prefect 3 does. Check its url.") from None
-    language = workspace.settings.language
+        raise line.error("strange") from None
+    language, lineage = workspace.settings.language, Lineage(workspace)
     for job in found.jobs:
+        clues = [Clue(kind="job", name=entry) for entry in job.entries]
+        beside = [each for clue in clues for each in (*lineage.upstream(clue), *lineage.downstream(clue))]
+        holders = [each.name for table in beside for each in lineage.upstream(table) if each.kind == "connection"]
+        flow, _, deployment = job.job.partition("/")
         yield {
             **job.model_dump(include={"job", "entries", "fault", "since", "run", "log", "remedy", "risks", "runs"}),
             "headline": describe_job(job, language)[0],
             "fix": job.remedy and phrases(language)[f"job_remedy.{job.remedy}"],
             "warnings": dict(zip(job.risks, describe_risks(job, language), strict=True)),
-            **_neighbours(workspace, job.entries),
+            "flow": flow,
+            "deployment": deployment or None,
+            "connections": sorted(set(holders)),
         }
-
-
-def _neighbours(workspace: Workspace, entries: list[str]) -> Row:
-    """From the chains: the warehouses of the tables on either side of the job."""
-    dictionary, tables = Dictionary(workspace), workspace.settings.tables
-    beside = [
-        step.removeprefix("table:")
-        for steps in (resolve_chain(dictionary, name) for name in workspace.settings.chains)
-        if any(f"job:{entry}" in steps for entry in entries)
-        for step in steps
-        if step.startswith("table:")
-    ]
-    return {"connections": sorted({tables[name].source.connection or "" for name in beside} - {""})}
 
 
 READERS: dict[str, Callable[[Workspace, Line, Mapping[str, Any]], Iterator[Row]]] = {"job_health": job_health}
