@@ -8,6 +8,7 @@ from prefect.client.schemas.schedules import CronSchedule
 from pydantic import ValidationError
 
 from fupan.flows.appointments import checkpoint, scheduled_report
+from fupan.flows.diagnoses import diagnosis
 from fupan.flows.evaluations import evaluation
 from fupan.flows.inspections import digest, inspection
 from fupan.flows.retrospectives import retrospective
@@ -45,6 +46,7 @@ def deployments(workspace: Workspace) -> Iterator[Deployment]:
     yield Deployment(retrospective, words["deployment.retrospective"], form, takes_events=True)
     yield Deployment(inspection, words["deployment.inspection"], forms.inspection_form(settings), hourly)
     yield Deployment(digest, words["deployment.digest"], forms.digest_form(settings), daily)
+    yield Deployment(diagnosis, words["deployment.diagnosis"], forms.diagnosis_form(settings))
     yield Deployment(review, words["deployment.review"], forms.review_form(settings))
     yield Deployment(follow_up, words["deployment.follow_up"], forms.follow_up_form(settings), schedule(FOLLOW_UP))
     require_channels(workspace, ("evaluation", "notify"), settings.evaluation.notify)

@@ -59,6 +59,7 @@ def test_it_registers_the_deployments_on_loopback(served):
         "retrospective",
         "inspection",
         "digest",
+        "diagnosis",
         "checkpoint",
         "review",
         "follow-up",

@@ -92,7 +92,7 @@ class Causes:
         if not self.with_state(subject, "healthy"):
             return [[*self._unreadable(subject), *each] for each in behind]
         # Duplicated rows distort a metric even if its noise hides that.
-        return [each for each in behind if subject in (of(each[0]).affects or ()) and of(each[0]).kind not in WAITING]
+        return [each for each in behind if subject in (of(each[0]).affects or ()) and not is_waiting(of(each[0]))]
 
     def _behind(self, subject: Clue, effect: Evidence | None, passed: set[Clue]) -> Iterator[Chain]:
         """Blame passes through what could not be checked, and stops at what is healthy."""
@@ -114,6 +114,10 @@ def is_business(chain: Chain) -> bool:
     return of(chain[-1]).kind == MOVED
 
 
+def is_waiting(fault: Evidence) -> bool:
+    return fault.kind.partition("_")[0] in WAITING
+
+
 def _fits(cause: Evidence, subject: Clue, effect: Evidence | None) -> bool:
     if cause.affects is not None and subject not in cause.affects:
         return False
@@ -122,10 +126,10 @@ def _fits(cause: Evidence, subject: Clue, effect: Evidence | None) -> bool:
     too_early = cause.until and effect.at and cause.until <= effect.at - LEAD
     too_late = cause.at and effect.until and cause.at >= effect.until
     # Hours whose rows are missing are not judged, so they are never why the others moved.
-    unjudged = effect.kind == MOVED and cause.kind in WAITING and cause.subject.kind == "table"
+    unjudged = effect.kind == MOVED and is_waiting(cause) and cause.subject.kind == "table"
     return not (too_early or too_late or unjudged or cause.direction * effect.direction < 0)
 
 
 def _rank(chain: Chain) -> tuple[bool, int, datetime]:
     root = of(chain[-1])
-    return root.kind in WAITING, -len(chain), root.at or datetime.max.replace(tzinfo=UTC)
+    return is_waiting(root), -len(chain), root.at or datetime.max.replace(tzinfo=UTC)

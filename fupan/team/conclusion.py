@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from fupan.evidence import Conclusion, Finding, Moment, Outcome, Post, RootCause
 from fupan.periods import Period
-from fupan.team.causes import DEPENDS, WAITING, Causes, is_business, of
+from fupan.team.causes import DEPENDS, Causes, is_business, is_waiting, of
 from fupan.team.inquiry import Inquiry
 from fupan.team.lineage import Lineage
 
@@ -140,7 +140,7 @@ class Concluder:
         causes = self.causes
         for post in self.unknown:
             yield Finding(statement=self._joined([post.text, of(post).next_step or ""]), citations=[post.id])
-        if self.root and self.outcome == "fault" and of(self.root).kind in WAITING:
+        if self.root and self.outcome == "fault" and is_waiting(of(self.root)):
             yield self._say("why", [self.root], name=self.inquiry.name(of(self.root).subject))
         for post in causes.posts:
             if (evidence := of(post)).state == "fault" and evidence.model:

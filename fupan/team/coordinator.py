@@ -45,6 +45,8 @@ class Coordinator:
         self.followed: set[Clue] = set()
         self.asked: list[Clue] = []
         self.seen = self.remarks = 0
+        self.since = 0
+        """The post with which a remark last changed the window or the rows. Earlier evidence leads nowhere."""
         settings = inquiry.workspace.settings
         self.has_model = bool(settings.model and settings.diagnosis.steps)
         self.plans = MOST_PLANS
@@ -53,7 +55,8 @@ class Coordinator:
         """Standard checks come first, so a slow or weak model cannot keep them from being made."""
         leads = self._opening()
         while True:
-            if leads := [*leads, *self._new_leads()] or self._downstream():
+            leads = [lead for lead in (*leads, *self._new_leads()) if lead.source.id >= self.since]
+            if leads := leads or self._downstream():
                 self._dispatch(leads)
             elif orders := self._plan():
                 self._look_closer(orders)
@@ -101,20 +104,22 @@ class Coordinator:
         return [lead for lead in leads if lead.clue not in self.followed]
 
     def _take_remark(self, remark: Post) -> list[Lead]:
-        """It may name something more to look at, other rows, or another time."""
+        """It may name something more to look at, some rows, or more time."""
         self.remarks, self.plans, inquiry = self.remarks + 1, max(self.plans, 1), self.inquiry
         try:
             matter = read_matter(inquiry.workspace, inquiry.run, remark.text, inquiry.now, self.specialists, self.asked)
         except InputError as error:
             self.board.post(COORDINATOR, "warning", str(error), about=remark.id)
             return []
-        # A time beside a name tells when something happened to that. By itself, it corrects the question.
-        window, scope = matter.window or self.window, self.scope | matter.scope
-        if not matter.clues and (window, scope) != (self.window, self.scope):
+        # "We deployed at nine" must not hide what happened at eight, so a time only widens the window.
+        times, leads = [*self.window, *(matter.window or ())], []
+        window, scope = (max(min(times), max(times) - LONGEST), max(times)), self.scope | matter.scope
+        if (window, scope) != (self.window, self.scope):
             self.window, self.scope, clues, self.asked = window, scope, list(dict.fromkeys(self.asked)), []
             self.followed.clear()
-            return self._ask_about(clues, "again", remark)
-        return self._ask_about(matter.clues, "remarked", remark) if matter.clues else []
+            leads = self._ask_about(clues, "again", remark)
+            self.since = leads[0].source.id
+        return leads + (self._ask_about(matter.clues, "remarked", remark) if matter.clues else [])
 
     def _window(self, clue: Clue, evidence: Evidence) -> Window:
         """The job that failed to load yesterday's rows ran today."""
@@ -156,7 +161,7 @@ class Coordinator:
                 task = self._hand(self._assignment(name, [*clues, *background], window), clues, own[0].source.id)
                 work.append(partial(desk.check, task, clues))
         _in_parallel(work)
-        answered = {post.evidence.subject for post in self.board.read() if post.evidence}
+        answered = {post.evidence.subject for post in self.board.read()[self.since :] if post.evidence}
         left = {lead.clue: lead for lead in leads if lead.clue not in answered}.values()
         for lead in [] if self.allowance.stopped else left:
             if self._open([lead.clue]):
@@ -173,7 +178,7 @@ class Coordinator:
 
     def _unanswered(self, lead: Lead, kind: str) -> None:
         said = self.voice.say(f"diagnosis_post.{kind}", name=self.inquiry.name(lead.clue))
-        if all(post.text != said for post in self.board.read()):
+        if all(post.text != said for post in self.board.read()[self.since :]):
             fields = {"specialist": COORDINATOR, "operation": "", "subject": lead.clue, "kind": kind, "statement": said}
             evidence = Evidence.model_validate({**fields, "state": "unknown"})
             self.board.post(COORDINATOR, "evidence", said, evidence=evidence, about=lead.source.id)

@@ -50,6 +50,10 @@ def digest_form(settings: Settings) -> Schema:
     return _form(settings, at={})
 
 
+def diagnosis_form(settings: Settings) -> Schema:
+    return _form(settings, question={}, incident={}, at={})
+
+
 def review_form(settings: Settings) -> Schema:
     switch, lines = {"type": "boolean", "default": False}, {"type": "array", "items": {"type": "string"}}
     changes = dict.fromkeys(("confirm", "reject_cause", "correct", "edit", "drop", "reset"), lines)
