@@ -1,7 +1,9 @@
 """`fupan query`: metrics by dimensions and time."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any, get_args
 
 from sqlglot import exp
@@ -15,7 +17,8 @@ from fupan.semantic import terms
 from fupan.semantic.compiler import Compiled, Selection, compile_metrics
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.sparse import SparseQuery
-from fupan.settings.fields import Value
+from fupan.semantic.terms import Term
+from fupan.settings.fields import Segment, Value
 from fupan.warehouse.door import Warehouse, steadied
 from fupan.warehouse.probes import require_computable, require_dimension
 
@@ -34,6 +37,72 @@ class Answer(Frozen):
     """Distinct counts, whose rows do not add up to their total."""
 
 
+@dataclass(frozen=True)
+class Query:
+    warehouse: Warehouse
+    measures: Sequence[Measure]
+    by: Mapping[str, Term]
+    grain: Grain | None
+    period: Period | None
+    scope: Segment
+    where: Sequence[Term] = ()
+
+    @property
+    def keys(self) -> dict[str, Term]:
+        return {**({"time": terms.bucket(self.grain)} if self.grain else {}), **self.by}
+
+    @property
+    def timed(self) -> list[str]:
+        tables = {table for measure in self.measures for table in measure.tables}
+        return sorted(table for table in tables if self.warehouse.dictionary.tables[table].time)
+
+    @cached_property
+    def sparse(self) -> SparseQuery:
+        return SparseQuery(self.warehouse.dictionary, self.keys, self.grain, self.scope)
+
+    def compile(self) -> Compiled:
+        def compile_parts(selection: Selection) -> Compiled:
+            return self.warehouse.compile(replace(selection, where=[*selection.where, *self.where]))
+
+        for table in self.timed:
+            require_whole(table, self.warehouse.dictionary.tables[table].grain, self.grain, self.period)
+        spans = [self.period.span] if self.period else None
+        if any(measure.sparse for measure in self.measures):
+            return self.sparse.compile([measure.name for measure in self.measures], spans, compile_parts)
+        parts = [part for measure in self.measures for part in measure.parts.values()]
+        selection = Selection(parts, spans, self.keys, [terms.inside(self.scope)])
+        return compile_metrics(compile_parts(selection), self.measures, list(self.keys))
+
+    def answer(self, compiled: Compiled, limit: int | None = None) -> Answer:
+        """`compiled` is this query's own, or one that is built on it."""
+        warehouse, spine = self.warehouse, self.sparse.spine
+        covered = self.period or _whole_extent(warehouse, self.timed)
+        result = warehouse.run(compiled, min(limit or warehouse.limits.rows, warehouse.limits.rows))
+        if result.cut and spine and not (self.period or limit):
+            # A spine runs for decades, so its first rows may all lie before the data.
+            raise Refusal(f"the times of {spine} make more than {len(result.table):,} rows. Give a --period.")
+
+        incomplete = find_incomplete(warehouse, self.timed, covered) if covered else {}
+        zone, columns = warehouse.workspace.settings.zone, result.table.column_names
+        bucketed, shown = self.grain and "time" in columns, [each for each in self.measures if each.name in columns]
+        rows, opening = [dict(row) for row in result.rows], covered.span[0] if covered else datetime.min
+        for row in rows:
+            start = datetime.fromisoformat(str(row["time"])) if bucketed else opening
+            start = start.astimezone(zone) if start.tzinfo else start.replace(tzinfo=zone)
+            row |= {"time": start.isoformat()} if bucketed else {}
+            row |= {measure.name: _value(measure, row[measure.name], start, incomplete) for measure in shown}
+        return Answer(
+            columns=columns,
+            rows=rows,
+            sql=result.sql,
+            period=str(covered) if covered else None,
+            cut=result.cut,
+            row_count=_count(warehouse, compiled) if result.cut else len(rows),
+            incomplete=incomplete,
+            overlapping=[measure.name for measure in shown if measure.overlaps and self.keys],
+        )
+
+
 def answer_query(
     warehouse: Warehouse,
     metrics: Sequence[str],
@@ -46,53 +115,20 @@ def answer_query(
 ) -> Answer:
     dictionary, asked = warehouse.dictionary, Period.parse(period) if period is not None else None
     measures = [dictionary.measure(name) for name in dict.fromkeys(map(dictionary.find, metrics))]
-    keys = {"time": terms.bucket(grain)} if grain else {}
     for measure in measures:
         require_computable(warehouse, measure)
         for name in by:
             require_dimension(warehouse, measure, name)
-    columns = [name.casefold() for name in (*keys, *dict.fromkeys(by), *(measure.name for measure in measures))]
-    if twice := [name for name in columns if columns.count(name) > 1]:
-        raise InputError(f'the result would have two columns called "{twice[0]}". Rename the metric or the dimension.')
-    keys |= {name: terms.dimension(name) for name in by}
+    require_distinct([*(["time"] if grain else []), *dict.fromkeys(by), *(measure.name for measure in measures)])
     scope = resolve_segment(warehouse, measures, parse_filters(where))
+    query = Query(warehouse, measures, {name: terms.dimension(name) for name in by}, grain, asked, scope)
+    return query.answer(query.compile(), limit)
 
-    tables = {table for measure in measures for table in measure.tables}
-    timed = sorted(table for table in tables if dictionary.tables[table].time)
-    for table in timed:
-        require_whole(table, dictionary.tables[table].grain, grain, asked)
-    covered = asked or _whole_extent(warehouse, timed)
-    spans, names = [asked.span] if asked else None, [measure.name for measure in measures]
-    sparse = SparseQuery(dictionary, keys, grain, scope)
-    if any(measure.sparse for measure in measures):
-        compiled = sparse.compile(names, spans, warehouse.compile)
-    else:
-        parts = [part for measure in measures for part in measure.parts.values()]
-        selection = Selection(parts, spans, keys, [terms.inside(scope)])
-        compiled = compile_metrics(warehouse.compile(selection), measures, list(keys))
-    result = warehouse.run(compiled, min(limit or warehouse.limits.rows, warehouse.limits.rows))
-    if result.cut and sparse.spine and not (asked or limit):
-        # A spine runs for decades, so its first rows may all lie before the data.
-        raise Refusal(f"the times of {sparse.spine} make more than {len(result.table):,} rows. Give a --period.")
 
-    incomplete = find_incomplete(warehouse, timed, covered) if covered else {}
-    zone = warehouse.workspace.settings.zone
-    rows = [dict(row) for row in result.rows]
-    for row in rows:
-        start = datetime.fromisoformat(str(row["time"])) if grain else covered.span[0] if covered else datetime.min
-        start = start.astimezone(zone) if start.tzinfo else start.replace(tzinfo=zone)
-        row |= {"time": start.isoformat()} if grain else {}
-        row |= {measure.name: _value(measure, row[measure.name], start, incomplete) for measure in measures}
-    return Answer(
-        columns=result.table.column_names,
-        rows=rows,
-        sql=result.sql,
-        period=str(covered) if covered else None,
-        cut=result.cut,
-        row_count=_count(warehouse, compiled) if result.cut else len(rows),
-        incomplete=incomplete,
-        overlapping=[measure.name for measure in measures if measure.overlaps and keys],
-    )
+def require_distinct(columns: Sequence[str]) -> None:
+    folded = [name.casefold() for name in columns]
+    if twice := [name for name in folded if folded.count(name) > 1]:
+        raise InputError(f'the result would have two columns called "{twice[0]}". Rename the metric or the dimension.')
 
 
 def require_whole(table: str, step: Grain | None, grain: Grain | None, period: Period | None) -> None:

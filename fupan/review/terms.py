@@ -47,7 +47,7 @@ class Glossary:
 def text_terms(text: str, glossary: Glossary) -> Counter[str]:
     terms = Counter(glossary.mentions(text))
     for characters, word in _runs(text):
-        terms.update([_stem(word)] if word else [*characters, *map("".join, pairwise(characters))])
+        terms.update([stem(word)] if word else [*characters, *map("".join, pairwise(characters))])
     return terms
 
 
@@ -56,7 +56,7 @@ def query_terms(text: str, glossary: Glossary) -> dict[str, int]:
     terms: dict[str, int] = {}
     for characters, word in _runs(text):
         if not _FILLERS.fullmatch(word):
-            terms |= dict.fromkeys([_stem(word)] if word else [*map("".join, pairwise(characters))] or [characters], 1)
+            terms |= dict.fromkeys([stem(word)] if word else [*map("".join, pairwise(characters))] or [characters], 1)
     return terms | dict.fromkeys(glossary.mentions(text), EMPHASIS)
 
 
@@ -104,13 +104,13 @@ def _runs(text: str) -> Iterator[tuple[str, str]]:
 
 
 @lru_cache(50_000)
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     """Enough of English for cancel, cancels, cancelled and cancellations to meet."""
     return _DOUBLED.sub(r"\1", _ENDING.sub("", word, count=1))[:LONGEST_TERM]
 
 
 def _spaced(text: str) -> str:
-    return " ".join(_stem(word) if word else " ".join(characters) for characters, word in _runs(text))
+    return " ".join(stem(word) if word else " ".join(characters) for characters, word in _runs(text))
 
 
 @lru_cache(8)

@@ -49,7 +49,7 @@ class Engine:
         sandbox: dict[str, Any] = {
             "enable_progress_bar": False,
             "max_execution_time": max(1, round(settings.limits.seconds * 1000)),
-            "allowed_paths": sorted(set(map(str, self._named_files()))),
+            "allowed_paths": sorted(set(map(str, self.named_files()))),
             "allowed_directories": [str(self._cache)],
             "enable_external_access": False,
             "lock_configuration": True,
@@ -159,7 +159,7 @@ class Engine:
         except duckdb.Error as error:
             raise InputError(_gist(error)) from None
 
-    def _named_files(self) -> Iterator[Path]:
+    def named_files(self) -> Iterator[Path]:
         """Every file that the YAML names. A setting that is wrong is reported when it is used."""
         settings = self.workspace.settings
         named = [table.source for table in settings.tables.values()]
