@@ -55,7 +55,7 @@ docs: setup
 
 lock: setup
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate \
-		--group dev $(addprefix --extra ,postgresql mysql clickhouse chdb) pyproject.toml -o requirements.lock
+		--group dev $(addprefix --extra ,postgresql mysql clickhouse chdb feishu) pyproject.toml -o requirements.lock
 
 bench: setup
 	$(BIN)/python benchmarks/startup.py

@@ -11,6 +11,7 @@ import click
 from fupan.app.commands import (
     diagnosis,
     dictionary,
+    entrances,
     evaluation,
     inspections,
     outbox,
@@ -38,6 +39,7 @@ for subject in (
     retrospectives,
     questions,
     diagnosis,
+    entrances,
     reviews,
     inspections,
     outbox,

@@ -37,6 +37,13 @@ def permitted(warehouse: "Warehouse", query: exp.Query, masked: Collection[str] 
     return query
 
 
+def open_columns(warehouse: "Warehouse", table: str) -> dict[str, str]:
+    """Each with its type. The catalog itself knows nothing of roles."""
+    role = warehouse.workspace.caller.access
+    hidden = hidden_columns(role, table) if role else set()
+    return {name: kind for name, kind in warehouse.catalog.columns(table).items() if name.casefold() not in hidden}
+
+
 def is_series(table: exp.Table) -> bool:
     return isinstance(table.this, exp.GenerateSeries)
 

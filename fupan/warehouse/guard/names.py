@@ -9,12 +9,11 @@ from sqlglot.optimizer.qualify import qualify
 
 from fupan.errors import suggest
 from fupan.semantic.expressions import DIALECT
-from fupan.semantic.restriction import hidden_columns
 from fupan.warehouse.ctes import name_apart
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.guard.lineage import Lineage, sources
 from fupan.warehouse.guard.unsafe import MISREAD, MISREAD_MESSAGE, Unsafe
-from fupan.warehouse.permissions import is_series
+from fupan.warehouse.permissions import is_series, open_columns
 
 MOST_READS = 100
 MOST_COLUMNS = 2000
@@ -30,7 +29,7 @@ def resolve(warehouse: Warehouse, query: exp.Query) -> Lineage:
     for position, table in enumerate(query.find_all(exp.Table)):
         table.meta["position"] = position
         if name := _table_name(warehouse, table, ctes):
-            schema[name] = _open_columns(warehouse, name)
+            schema[name] = open_columns(warehouse, name)
     _require_plain_names(query, schema)
     _Size(schema, ctes).of(query)
     try:
@@ -80,12 +79,6 @@ def _table_name(warehouse: Warehouse, table: exp.Table, ctes: Mapping[str, exp.C
         raise Unsafe(f"the columns of {table.name} cannot be renamed in FROM. Rename them in a SELECT.")
     table.set("this", exp.to_identifier(name := tables[table.name.casefold()], quoted=True))
     return name
-
-
-def _open_columns(warehouse: Warehouse, table: str) -> dict[str, str]:
-    role = warehouse.workspace.caller.access
-    hidden = hidden_columns(role, table) if role else set()
-    return {name: kind for name, kind in warehouse.catalog.columns(table).items() if name.casefold() not in hidden}
 
 
 def _require_plain_names(query: exp.Query, schema: Schema) -> None:

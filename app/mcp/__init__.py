@@ -1,0 +1,1 @@
+"""`fupan mcp`: the library as tools of the Model Context Protocol."""
