@@ -25,7 +25,7 @@ class Voice:
         text: str = phrases(self.settings.language)[key]
         return text
 
-    def say(self, key: str, **values: object) -> str:
+    def say(self, key: str, /, **values: object) -> str:
         return self.phrase(key).format(**values)
 
     def number(self, claim: Claim, *, signed: bool = True) -> str:

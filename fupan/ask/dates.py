@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
@@ -28,6 +28,11 @@ _UNITS: dict[str, Unit] = {
     "季度": "quarter",
     "year": "year",
     "年": "year",
+    "季": "quarter",
+    "w": "week",
+    "m": "month",
+    "q": "quarter",
+    "y": "year",
 }
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _STEPS = {
@@ -51,6 +56,7 @@ _DAYS_AGO = {
     "昨天": 1,
     "昨日": 1,
     "前天": 2,
+    "大前天": 3,
     "day before yesterday": 2,
 }
 
@@ -66,6 +72,8 @@ ZH_YEAR = rf"(?:(?:{YEAR} ?|(?P<ago>[今去前]))年的? ?)"
 EN_YEAR = rf"(?:,? (?:of )?(?:{YEAR}|(?P<ago>this|last) year))"
 NTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?(?![\d:])"
 WEEKS = "周|星期|礼拜"
+EN_UNIT = r"(?P<unit>day|week|month|quarter|year)"
+ZH_UNIT = rf"(?P<unit>天|日|{WEEKS}|月|季度|年)"
 TO = r" ?(?:\.\.|-{1,2}|[~–—]{1,2}|到|至|to |through |thru |until |till ) ?(?:the )?"
 END = r"(?!(?<=[a-z0-9])[a-z0-9])"
 
@@ -78,6 +86,10 @@ class When:
     year: int | None
     back: Unit | None = None
     """For "last week" and its like, which as a baseline may be seen from the period instead of from today."""
+    recent: Unit | None = None
+    """For "the last 3 months" and its like."""
+    ends: "tuple[When, When] | None" = None
+    """Of a range."""
 
 
 @dataclass(frozen=True)
@@ -122,11 +134,18 @@ def around(day: date, unit: Unit, step: int = 0) -> Period:
     return _months(year, month + 1, size)
 
 
+def shifted(day: date, unit: Unit, count: int) -> date:
+    """The same day so many units later, or the last of a month that lacks it."""
+    if unit in ("day", "week"):
+        return day + (WEEK if unit == "week" else DAY) * count
+    return around(day, "month", count * _MONTHS_IN[unit]).days[: day.day][-1]
+
+
 def _match(pattern: str, text: str, at: int) -> re.Match[str] | None:
     return re.compile(f"(?:{pattern}){END}").match(text, at)
 
 
-def _number(word: str | None) -> int:
+def number(word: str | None) -> int:
     if not word:
         return 1
     for names, key in ((_COUNTS, word), (_ORDINALS, word), (_MONTHS, word[:3])):
@@ -156,14 +175,21 @@ def _points(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
         rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)",
         rf"{YEAR}[-/](?P<month>\d\d?)",
         rf"{ZH_YEAR}?(?P<month>{ZH}) ?月(?:份| ?(?P<day>{ZH})(?: ?[日号]|(?={TO})))?",
-        rf"{ZH_YEAR}?(?:第?(?P<quarter>[1-4一二三四])季度|(?P<half>[上下])半年)",
+        rf"{ZH_YEAR}?(?:第?(?P<quarter>[1-4一二三四])个?季度|(?P<half>[上下])半年)",
         rf"{MONTH}(?: (?:the )?{NTH})?{EN_YEAR}?",
         rf"{NTH} (?:of )?{MONTH}{EN_YEAR}?",
         rf"(?:{ZH_YEAR})?q(?P<quarter>[1-4])",
         rf"{YEAR}[- ]?q(?P<quarter>[1-4])",
         rf"q(?P<quarter>[1-4]){EN_YEAR}",
-        rf"(?P<quarter>first|second|third|fourth) quarter{EN_YEAR}?",
-        rf"{YEAR}(?: ?年(?:全年)?)?",
+        rf"(?P<quarter>first|second|third|fourth|1st|2nd|3rd|4th) quarter{EN_YEAR}?",
+        rf"(?P<half>first|second) half(?: of the year|{EN_YEAR}|(?! of))",
+        rf"h(?P<half>[12]){EN_YEAR}?",
+        rf"{YEAR}[- ]?h(?P<half>[12])",
+        rf"{YEAR} {MONTH}(?: {NTH})?",
+        # Without a year, or with two numbers that could both be the month, the order is anybody's guess.
+        rf"(?P<month>0?\d|1[0-2])/(?P<day>1[3-9]|[23]\d)/{YEAR}",
+        rf"(?P<day>1[3-9]|[23]\d)/(?P<month>0?\d|1[0-2])/{YEAR}",
+        rf"{YEAR}(?: ?(?:年度|年?全年|年一?整年|年))?",
     ]
     for end, said in _each(absolute, text, at):
         yield end, _absolute(said, today)
@@ -173,12 +199,16 @@ def _points(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
 def _absolute(said: dict[str, str], today: date) -> When:
     def on(year: int) -> Period:
         if "day" in said:
-            return around(date(year, _number(said["month"]), _number(said["day"])), "day")
+            return around(date(year, number(said["month"]), number(said["day"])), "day")
         if "month" in said:
-            return _months(year, _number(said["month"]), 1)
+            return _months(year, number(said["month"]), 1)
         if "quarter" in said:
-            return _months(year, 3 * _number(said["quarter"]) - 2, 3)
-        return _months(year, 1 if said["half"] == "上" else 7, 6) if "half" in said else _months(year, 1, 12)
+            return _months(year, 3 * number(said["quarter"]) - 2, 3)
+        return (
+            _months(year, 1 if said["half"] in ("上", "first", "1") else 7, 6)
+            if "half" in said
+            else _months(year, 1, 12)
+        )
 
     return When(on, today.year + _STEPS[said["ago"]] if "ago" in said else int(said.get("year", 0)) or None)
 
@@ -188,9 +218,11 @@ def _relative(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
         yield match.end(), fixed(around(today, "day", -_DAYS_AGO[match[0]]))
     calendar = [
         r"(?P<step>this|current|last) (?P<unit>week|month|quarter|year)",
-        r"(?P<unit>week|month|quarter|year)[ -]to[ -]date",
-        rf"(?P<step>上上|[本这当上])一?个?(?P<unit>{WEEKS}|月|季度)(?:至今|以来)?",
-        r"(?P<step>[今去前])(?P<unit>年)",
+        r"(?:this )?(?P<unit>week|month|quarter|year)[ -]to[ -]date",
+        r"(?P<unit>[wmqy])td",
+        r"(?P<unit>[周月年])初(?:至今|以来|到现在)",
+        rf"(?P<step>上上|[本这当上])一?个?(?P<unit>{WEEKS}|月|季度?)份?(?:至今|以来|到现在)?",
+        r"(?P<step>[今去前本上])(?P<unit>年)(?:度|全年|一整年)?",
     ]
     for end, said in _each(calendar, text, at):
         unit, step = _UNITS[said["unit"]], _STEPS[said.get("step", "this")]
@@ -198,17 +230,27 @@ def _relative(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
         so_far = Period(whole.first, max(whole.first, min(whole.last, today - DAY)))
         yield end, fixed(so_far, unit if step == -1 else None)
     recent = [
-        rf"(?:last|past) (?P<count>{COUNT}) (?P<unit>day|week|month)s?",
-        r"past (?P<unit>week)",
-        rf"(?:最近|过去|近)的? ?(?P<count>{ZH}) ?个?(?P<unit>天|日|{WEEKS}|月)",
+        rf"(?:last|past|trailing|latest|(?:most )?recent) (?P<count>{COUNT})[ -]{EN_UNIT}s?",
+        rf"past {EN_UNIT}",
+        rf"(?:最近|过去|近|这)的? ?(?!(?<=这)一)(?P<count>{ZH}) ?个?{ZH_UNIT}",
+        r"(?:最近|过去|近)的?(?P<half>半)(?:年|个?(?P<unit>月))",
     ]
     for end, said in _each(recent, text, at):
-        if count := _number(said.get("count")):
+        if "half" in said:
+            said = {"count": "15", "unit": "day"} if "unit" in said else {"count": "6", "unit": "month"}
+        if count := number(said.get("count")):
             unit = _UNITS[said["unit"]]
-            month = around(today, "month", -count)
-            first = today - (WEEK if unit == "week" else DAY) * count
-            first = month.days[: today.day][-1] if unit == "month" else first
-            yield end, fixed(Period(first, today - DAY))
+            yield end, replace(fixed(Period(shifted(today, unit, -count), today - DAY)), recent=unit)
+    ago = [rf"(?P<count>{COUNT}) {EN_UNIT}s? ago", rf"(?P<count>{ZH}) ?(?P<unit>天)前"]
+    for end, said in _each(ago, text, at):
+        yield end, fixed(around(today, _UNITS[said["unit"]], -number(said["count"])))
+    for end, said in _each([rf"(?P<step>上上|[本这上])个?月的? ?(?P<day>{ZH}) ?[日号]"], text, at):
+        days = around(today, "month", _STEPS[said["step"]]).days
+        if 0 < number(said["day"]) <= len(days):
+            yield end, fixed(around(days[number(said["day"]) - 1], "day"))
+    for end, said in _each([rf"(?P<step>last|this) {MONTH}(?! ?\d)"], text, at):
+        month = number(said["month"])
+        yield end, fixed(whole_month(today.year - (said["step"] == "last" and month >= today.month), month))
     if match := _match(rf"(上上|[本这上])个?(?:{WEEKS})([一二三四五六日天末])", text, at):
         days = around(today, "week", _STEPS[match[1]]).days
         index = min("一二三四五六日天末".index(match[2]), 6)
@@ -225,18 +267,23 @@ def _longest(text: str, at: int, today: date) -> tuple[int, When] | None:
 
 def _ranges(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
     short = [rf"{MONTH} {NTH}{TO}(?P<last>\d\d?)(?:st|nd|rd|th)?{EN_YEAR}?"]
+    short += [rf"between {MONTH} {NTH} and (?:the )?(?P<last>\d\d?)(?:st|nd|rd|th)?{EN_YEAR}?"]
     short += [rf"{NTH}{TO}(?P<last>\d\d?)(?:st|nd|rd|th)? (?:of )?{MONTH}{EN_YEAR}?"]
     short += [rf"{ZH_YEAR}?(?P<month>{ZH}) ?月 ?(?P<day>{ZH}) ?[日号]?{TO}(?P<last>{ZH}) ?[日号]"]
     for end, said in _each(short, text, at):
         yield end, _joined(_absolute(said, today), _absolute(said | {"day": said["last"]}, today))
+    months = [rf"{ZH_YEAR}?(?P<month>{ZH}){TO}(?P<last>{ZH}) ?月份?", rf"{ZH_YEAR}[前头](?P<last>{ZH})个月"]
+    for end, said in _each(months, text, at):
+        yield end, _joined(_absolute({"month": "1"} | said, today), _absolute(said | {"month": said["last"]}, today))
     opening = re.compile(r"(?:(between|since) (?:the )?)?").match(text, at)
     if not opening or not (start := _longest(text, opening.end(), today)):
         return
     link = re.compile(r" and (?:the )?" if opening[1] == "between" else TO).match(text, start[0])
     if link and (stop := _longest(text, link.end(), today)):
         yield stop[0], _joined(start[1], stop[1])
-    elif (since := _match(" ?(?:以来|至今)", text, start[0])) or opening[1] == "since":
-        yield since.end() if since else start[0], _joined(start[1], fixed(around(today, "day", -1)))
+    elif (since := _match(" ?(?:以来|至今|到现在)", text, start[0])) or opening[1] == "since":
+        so_far = _joined(start[1], fixed(around(today, "day", -1)))
+        yield since.end() if since else start[0], replace(so_far, ends=None)
 
 
 def _joined(start: When, stop: When) -> When:
@@ -252,7 +299,7 @@ def _joined(start: When, stop: When) -> When:
             raise ValueError("it ends before it starts")
         return Period(first, last)
 
-    return When(on, start.year or stop.year)
+    return When(on, start.year or stop.year, ends=(start, stop))
 
 
 def _weeks(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
@@ -282,7 +329,7 @@ def _parts(text: str, at: int) -> Iterator[tuple[int, Before | Part]]:
         rf"上个?(?P<unit>{WEEKS}|月)(?:同期|同日|同一天)",
     ]
     for end, said in _each(before, text, at):
-        if count := _number(said.get("count")):
+        if count := number(said.get("count")):
             yield end, Before(_UNITS[said["unit"]], count)
     if third := _match("([上中下])旬", text, at):
         yield third.end(), Part(10 * "上中下".index(third[1]), 11 if third[1] == "下" else 10)
@@ -298,6 +345,6 @@ def _parts(text: str, at: int) -> Iterator[tuple[int, Before | Part]]:
         rf"(?P<end>最后) ?(?P<count>{ZH}) ?{zh}",
     ]
     for end, said in _each(parts, text, at):
-        size, nth = 7 if _UNITS[said["unit"]] == "week" else 1, _number(said.get("nth"))
-        if nth and (days := size * _number(said.get("count"))):
+        size, nth = 7 if _UNITS[said["unit"]] == "week" else 1, number(said.get("nth"))
+        if nth and (days := size * number(said.get("count"))):
             yield end, Part(-days if "end" in said else size * (nth - 1), days)

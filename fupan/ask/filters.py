@@ -25,13 +25,16 @@ def read_filters(
     asker: Asker, tokens: Sequence[Token], values: Mapping[str, Values], given: Collection[str]
 ) -> Filters:
     """`given` holds the dimensions that an option has settled."""
-    filters, row = Filters(), _with_flags(tokens, values)
-    ruled_out, last = _ruled_out(asker, row), None
+    filters, row = Filters(), with_flags(tokens, values)
+    runs = exclusions(row)
+    if idle := [index for index, run in runs.items() if not run]:
+        raise asker.question("exclusion", words=row[idle[0]].text)
+    ruled_out, last = {place for run in runs.values() for place in run}, None
     if len(list(groupby(token.kind for token in row if token.kind in ("metric", "value")))) > 3:
         raise asker.question("scopes")
     named = {name for token in row if token.kind == "value" for name, _ in token.meanings}
     for index, token in enumerate(row):
-        if token.kind == "dimension" and not _beside(row, index, "value"):
+        if token.kind == "dimension" and not beside(row, index, "value"):
             by = row[index - 1] if index and row[index - 1].kind == "by" else token
             filters.asides += [asker.text[by.start : token.end]] * (by is not token or named.isdisjoint(token.meanings))
         if token.kind != "value" or any(name in given for name, _ in token.meanings):
@@ -58,19 +61,19 @@ def read_filters(
     return filters
 
 
-def _with_flags(tokens: Sequence[Token], values: Mapping[str, Values]) -> list[Token]:
+def with_flags(tokens: Sequence[Token], values: Mapping[str, Values]) -> list[Token]:
     """The bare name of a yes-or-no dimension, such as "peak", means yes."""
     row = list(tokens)
     for index, token in enumerate(tokens):
         names = [name for name in token.meanings if name in values] if token.kind == "dimension" else []
         flags = [(name, True) for name in names if any(value is True for value in values[name].found)]
-        stated = any(each.meanings[0][0] in names for each in _beside(tokens, index, "value"))
+        stated = any(each.meanings[0][0] in names for each in beside(tokens, index, "value"))
         if flags and not stated and not (index and tokens[index - 1].kind == "by"):
             row[index] = Token("value", token.start, token.end, token.text, tuple(flags))
     return row
 
 
-def _beside(row: Sequence[Token], index: int, kind: str) -> list[Token]:
+def beside(row: Sequence[Token], index: int, kind: str) -> list[Token]:
     before = [token for token in row[:index] if token.kind not in ("equals", "ending")][-1:]
     after = [token for token in row[index + 1 :] if token.kind not in ("equals", "ending")][:1]
     return [token for token in (*before, *after) if token.kind == kind]
@@ -79,7 +82,7 @@ def _beside(row: Sequence[Token], index: int, kind: str) -> list[Token]:
 def _meaning(asker: Asker, row: Sequence[Token], index: int, so_far: Segment) -> tuple[str, Value]:
     token = row[index]
     meanings: list[tuple[str, Value]] = list(token.meanings)
-    for named in _beside(row, index, "dimension"):
+    for named in beside(row, index, "dimension"):
         meanings = [each for each in meanings if each[0] in named.meanings] or meanings
     if len({name for name, _ in meanings}) == 1:
         meanings = [each for each in meanings if str(each[1]) == token.text] or meanings
@@ -91,9 +94,9 @@ def _meaning(asker: Asker, row: Sequence[Token], index: int, so_far: Segment) ->
     return meanings[0]
 
 
-def _ruled_out(asker: Asker, row: Sequence[Token]) -> set[int]:
-    """The places of the values after "except" or before "以外". Only values can be left out."""
-    found: set[int] = set()
+def exclusions(row: Sequence[Token]) -> dict[int, list[int]]:
+    """For the place of each "except", those of the values after it, and for each "以外", those before it."""
+    found: dict[int, list[int]] = {}
     for index, token in enumerate(row):
         if token.kind not in ("except", "excepted"):
             continue
@@ -108,7 +111,5 @@ def _ruled_out(asker: Asker, row: Sequence[Token]) -> set[int]:
                 joined = True
             elif each.text != "," and (each.kind not in _BETWEEN or (run and each.kind in ("value", "filler"))):
                 break
-        if not run:
-            raise asker.question("exclusion", words=token.text)
-        found.update(run)
+        found[index] = run
     return found

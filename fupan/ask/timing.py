@@ -54,7 +54,7 @@ class Timing:
             choices = [self.asker.reworded(lone.start, lone.end, str(each)) for each in readings]
             raise self.asker.question("period", choices)
         dates, parts = ([token for token in tokens if token.kind == kind] for kind in ("date", "part"))
-        found = list(dict.fromkeys(self._dated(token, campaign) for token in dates))
+        found = list(dict.fromkeys(self.dated(token, campaign) for token in dates))
         if len(found) > 1:
             raise self.asker.question("periods", [self.asker.option("period", each) for each in found])
         if not parts:
@@ -77,7 +77,7 @@ class Timing:
         return found[0]
 
     def require_rows(self, period: Period) -> None:
-        if self.data and not _overlap(period, self.data):
+        if self.data and not overlap(period, self.data):
             raise self.asker.question("no_rows", self.recent(), period=period, data=self.data, today=self.today)
 
     def recent(self) -> list[Choice]:
@@ -99,7 +99,7 @@ class Timing:
             choices = [self.asker.reworded(token.start, token.end, each) for each in readings]
             raise self.asker.question("range", choices, words=token.text)
 
-    def _dated(self, token: Token, campaign: Period | None) -> Period:
+    def dated(self, token: Token, campaign: Period | None) -> Period:
         """Without a year: the campaign's, or else the latest if the data has it, or else the only one that it has."""
         when: When = token.meanings[0]
         if when.year:
@@ -107,7 +107,7 @@ class Timing:
         data = self.data or Period(self.today, self.today)
         years = {*range(max(data.first.year, data.last.year - 30) - 1, data.last.year + 1)}
         possible = self._on(token, sorted(years | {self.today.year - 1, self.today.year}))
-        fitting = [each for each in possible if _overlap(each, campaign or data)]
+        fitting = [each for each in possible if overlap(each, campaign or data)]
         latest = [each for each in possible if each.first <= self.today][-1:]
         if len(fitting) == 1 or (latest and latest[0] in fitting):
             return fitting[0] if len(fitting) == 1 else latest[0]
@@ -136,8 +136,8 @@ class Timing:
                 return [str(part)]
             case When(year=None):
                 possible = self._on(token, range(period.first.year - 4, period.first.year + 1))
-                near = [each for each in possible if not _overlap(each, period)] or possible
-                if near[-1].first > period.last and not (self.data and _overlap(near[-1], self.data)):
+                near = [each for each in possible if not overlap(each, period)] or possible
+                if near[-1].first > period.last and not (self.data and overlap(near[-1], self.data)):
                     near = near[:-1] or near
                 return [str(near[-1])]
             case When():
@@ -145,7 +145,7 @@ class Timing:
                 if not meaning.back:
                     return [str(said)]
                 # "Last week" is the one before today's. Beside an older period, it can only be the one before that.
-                unrelated = _overlap(said, period) or (self.data and not _overlap(said, self.data))
+                unrelated = overlap(said, period) or (self.data and not overlap(said, self.data))
                 near_by = (
                     meaning.back == "year" or unrelated or said.last + DAY == around(period.first, meaning.back).first
                 )
@@ -170,5 +170,5 @@ def _before(period: Period, step: Before) -> str:
     return "previous" if found == period.earlier(DAY * len(period)) and not whole_months else str(found)
 
 
-def _overlap(first: Period, second: Period) -> bool:
+def overlap(first: Period, second: Period) -> bool:
     return first.first <= second.last and second.first <= first.last

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import lru_cache
 from typing import Any, get_args
 
 from fupan.ask.dates import Before, Part, When, fixed, read_date
@@ -36,11 +37,12 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """Lower case at the same length, so that positions still hold."""
-    return "".join(character.lower()[0] for character in text)
+    lowered = text.lower()
+    return lowered if len(lowered) == len(text) else "".join(character.lower()[0] for character in text)
 
 
 def key(phrase: str) -> str:
-    return re.sub(r"[_-]", " ", fold(tidy(phrase)))
+    return fold(tidy(phrase)).replace("_", " ").replace("-", " ")
 
 
 def listed_words(section: str) -> dict[str, list[str]]:
@@ -54,24 +56,24 @@ def listed_words(section: str) -> dict[str, list[str]]:
 
 
 class Vocabulary:
-    def __init__(self, dictionary: Dictionary) -> None:
+    def __init__(self, dictionary: Dictionary, section: str = "words") -> None:
+        """`section` is where the wording lists the words that are not the workspace's own."""
         settings = dictionary.workspace.settings
         self._known: dict[str, dict[str, list[Any]]] = defaultdict(dict)
-        for kind, words in listed_words("words").items():
+        for kind, words in listed_words(section).items():
             self.add(kind, None, words)
         for name in dictionary.metrics:
             self.add("metric", name, dictionary.words(name))
         # As on the command line, a metric's own name always finds it.
         for name in dictionary.metrics:
-            self._known[key(name)]["metric"] = [other for other in dictionary.metrics if key(other) == key(name)]
+            known = self._known[key(name)]
+            known["metric"] = [other for other in known.get("metric", [name]) if key(other) == key(name)]
         for name, event in settings.events.items():
             self.add("date", fixed(event.period), [name])
         for name in settings.campaigns:
             self.add("campaign", name, [name])
-        kin = listed_words("dimension_words").values()
-        for name in dict.fromkeys(name for table in dictionary.tables.values() for name in table.dimensions):
-            own = {key(name), key(settings.labels.get(name, name)), re.sub(r"^is | (name|id|code)$", "", key(name))}
-            self.add("dimension", name, [*own, *(word for group in kin if own & set(group) for word in group)])
+        names = dict.fromkeys(name for table in dictionary.tables.values() for name in table.dimensions)
+        self.add_dimensions(names, settings.labels)
         for kind in ("metric", "dimension"):
             for phrase, meanings in [(phrase, kinds[kind]) for phrase, kinds in self._known.items() if kind in kinds]:
                 other = phrase.removesuffix("s") if phrase.endswith("s") else f"{phrase}s"
@@ -82,6 +84,16 @@ class Vocabulary:
         for phrase in filter(None, map(key, words)):
             if meaning not in (meanings := self._known[phrase].setdefault(kind, [])):
                 meanings.append(meaning)
+
+    def add_dimensions(self, names: Iterable[str], labels: Mapping[str, str]) -> None:
+        """A word that is one dimension's own name or label is no other's."""
+        kin = listed_words("dimension_words").values()
+        stated = {name: {key(name), key(labels.get(name, name))} for name in names}
+        taken = {word for words in stated.values() for word in words}
+        for name, words in stated.items():
+            own = {*words, re.sub(r"^is |^是否| (name|id|code)$|名称$", "", key(name))}
+            others = {*own, *(word for group in kin if own & set(group) for word in group)}
+            self.add("dimension", name, [*words, *(others - taken)])
 
     def add_values(self, dimension: str, values: Iterable[Value]) -> None:
         endings = listed_words("words")["ending"]
@@ -123,7 +135,7 @@ class Vocabulary:
         if note := _NOTE.match(folded, at):
             return token("note", note.end(), text[note.start(1) : note.end(1)].strip())
         found = []
-        if text[at] != " " and (dated := read_date(folded, at, today)):
+        if text[at] != " " and (dated := _dated(folded, at, today)):
             found.append(token(_KINDS[type(dated[1])], dated[0], dated[1]))
         spaced = re.sub(r"[_-]", " ", folded)
         for end in range(len(text), at, -1):
@@ -145,6 +157,12 @@ class Vocabulary:
         return any("dimension" in self._known.get(rest[:end], ()) for end in range(1, min(len(rest), 30) + 1))
 
 
+@lru_cache(4096)
+def _dated(folded: str, at: int, today: date) -> tuple[int, When | Before | Part] | None:
+    """A text is scanned again as values are learnt, and dates are the slow part."""
+    return read_date(folded, at, today)
+
+
 def _choose(kinds: dict[str, list[Any]], written: str, named: bool) -> str | None:
     """`named` is whether a dimension's name stands beside the phrase."""
     other = next((kind for kind in (*_OWN, *kinds) if kind in kinds and kind != "value"), None)
@@ -154,6 +172,8 @@ def _choose(kinds: dict[str, list[Any]], written: str, named: bool) -> str | Non
     if other in _OWN:
         return "value" if named and exact else other
     # The airline AS is not the word "as", and store 7 is not just any 7.
+    if other and named and len(written) > 2 and other not in ("filler", "by"):
+        return "value"
     if other:
         return "value" if exact and (written.isupper() or named or other == "unknown") else other
     bare = len(written) == 1 or re.fullmatch(r"[\d. -]+|true|false", written.lower())

@@ -1,0 +1,147 @@
+"""The vocabulary of one question: a workspace's names, the values that it mentions, numbers and hours."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from difflib import get_close_matches
+from typing import Any
+
+from fupan.ask.certified.names import loose_dimensions, loose_metrics, phrases_in, signature
+from fupan.ask.certified.numbers import read_hours, read_number
+from fupan.ask.values import ValueCache, occurring
+from fupan.ask.vocabulary import Token, Vocabulary, key, listed_words
+from fupan.errors import InputError
+from fupan.lookups import HOUR, WEEKDAY
+from fupan.settings.fields import Value
+from fupan.warehouse.door import Warehouse
+
+STEPS = ("hour", "day", "week", "month", "quarter", "year")
+MOST_NEAR, MOST_COMPARED = 4, 5000
+
+
+@dataclass(frozen=True)
+class Several:
+    """What one word stands for, such as the two days of "weekend"."""
+
+    values: tuple[int, ...]
+
+
+class Lexicon(Vocabulary):
+    def __init__(self, warehouse: Warehouse, text: str, today: date) -> None:
+        super().__init__(dictionary := warehouse.dictionary, "question_words")
+        self.warehouse, self.text, self.today = warehouse, text, today
+        self.rows: dict[tuple[str, Value], int] = {}
+        """For each value that may be mentioned."""
+        self._loose: set[str] = set()
+        self._values: dict[str, list[Value]] = {}
+        attributes = [name for table in dictionary.tables.values() for name in table.attributes]
+        labels = dictionary.workspace.settings.labels
+        self.add_dimensions([name for name in attributes if not self.meanings(name, "dimension")], labels)
+        called = {phrase: kinds["dimension"] for phrase, kinds in self._known.items() if "dimension" in kinds}
+        self._dimensions = loose_dimensions(called, text)
+        for kind, found in (("metric", loose_metrics(dictionary, text)), ("dimension", self._dimensions)):
+            for phrase, names in found.items():
+                self._add_loosely(kind, phrase, names)
+        for name, words in listed_words("calendar_words").items():
+            days = (name,) if name in (WEEKDAY, HOUR) else ((WEEKDAY, Several(tuple(map(int, name)))),)
+            for word in words:
+                self._add_loosely("dimension" if name in (WEEKDAY, HOUR) else "value", word, days)
+        for name, words in listed_words("unit_words").items():
+            for word in words:
+                self._add_loosely("unit", word, [name])
+        for unit in {metric.unit for metric in dictionary.metrics.values() if metric.unit}:
+            self._add_loosely("unit", key(unit), [unit])
+
+    def meanings(self, phrase: str, kind: str) -> list[Any]:
+        """Also where another kind has won the phrase."""
+        found = self._known.get(key(phrase), {}).get(kind, [])
+        return found or (list(dict.fromkeys(self._dimensions.get(key(phrase), []))) if kind == "dimension" else [])
+
+    def is_loose(self, token: Token) -> bool:
+        return not any(key(token.text) in map(key, self.warehouse.dictionary.words(name)) for name in token.meanings)
+
+    def tokens(self) -> list[Token]:
+        return [part for token in self.scan(self.text, self.today) for part in _parts(token)]
+
+    def learn_values(self, tables: Iterable[str]) -> None:
+        """A dimension with too many values to keep, or an attribute, is only scanned for a word that needs it."""
+        dictionary, cache, unkept = self.warehouse.dictionary, ValueCache(self.warehouse), list[tuple[str, str]]()
+        named = {name for token in self.tokens() if token.kind == "dimension" for name in token.meanings}
+        for table in tables:
+            reachable = dictionary.reachable(table)
+            listed = [*reachable, *dictionary.tables[table].dimensions, *sorted(named)]
+            for name in (name for name in dict.fromkeys(listed) if len(reachable.get(name, ())) == 1):
+                # A broken dimension is reported by the check of the metrics that have it.
+                with suppress(InputError):
+                    if known := cache.known(table, name):
+                        self._values[name] = known.values
+                        self._learn(name, known.mentioned(self.text))
+                    else:
+                        unkept.append((table, name))
+            unkept += [(table, name) for name in dictionary.tables[table].attributes if name not in named]
+        if any(token.kind == "unknown" or (named and token.kind == "number") for token in self.tokens()):
+            for table, name in unkept:
+                with suppress(InputError):
+                    self._learn(name, occurring(self.warehouse, table, name, self.text).items())
+
+    def values_of(self, dimension: str) -> list[Value]:
+        return self._values.get(dimension, [])
+
+    def near(self, word: str) -> list[str]:
+        """Names and values that the word may be a slip for, or a part of."""
+        dictionary, word = self.warehouse.dictionary, key(word)
+        known = {key(str(value)): str(value) for values in self._values.values() for value in values[:MOST_COMPARED]}
+        known |= {phrase: phrase for phrase, kinds in self._known.items() if "dimension" in kinds}
+        known |= {key(each): each for name in dictionary.metrics for each in dictionary.words(name)}
+        holding = [each for each in reversed(known) if len(word) > 1 + word.isascii() and word in each]
+        near = dict.fromkeys([*get_close_matches(word, known, cutoff=0.7), *holding])
+        return [known[each] for each in near if each != word][:MOST_NEAR]
+
+    def _learn(self, dimension: str, found: Iterable[tuple[Value, int]]) -> None:
+        counts = {value: rows for value, rows in found if value is not None}
+        plurals = {signature(phrase): phrase for phrase in phrases_in(self.text) if " " not in phrase}
+        for value, rows in counts.items():
+            self.rows[dimension, value] = max(rows, self.rows.get((dimension, value), 0))
+            if (phrase := key(str(value))) in self._loose:
+                self._loose.remove(phrase)
+                del self._known[phrase]
+        self.add_values(dimension, counts)
+        for value in counts:
+            if len(phrase := key(str(value))) > 3 and (other := plurals.get(signature(phrase))):
+                self._add_loosely("value", other, [(dimension, value)])
+
+    def _add_loosely(self, kind: str, phrase: str, meanings: Iterable[object]) -> None:
+        """Only where the phrase means nothing yet."""
+        if not self._known.get(phrase):
+            for meaning in meanings:
+                self.add(kind, meaning, [phrase])
+                self._loose.add(phrase)
+
+    def _next(self, text: str, folded: str, at: int, today: date, last: Token | None) -> Token:
+        token = super()._next(text, folded, at, today, last)
+        if (hours := read_hours(folded, at)) and hours[0] >= token.end:
+            return Token("value", at, hours[0], text[at : hours[0]], ((HOUR, Several(hours[1])),))
+        if not (number := read_number(folded, at)) or number[0] < token.end:
+            return token
+        # In "top 3 stores" the number is no store, as it is in "store 3" and "3号门店".
+        labelled = (last and last.kind in ("dimension", "equals")) or folded[token.end :].lstrip().startswith("号")
+        counts = token.kind == "unknown" or (token.kind == "value" and token.text.isdigit() and not labelled)
+        if number[0] > token.end or counts:
+            return Token("number", at, number[0], text[at : number[0]], (number[1],))
+        return token
+
+
+def _parts(token: Token) -> Iterator[Token]:
+    """A word that the wording lists under `by+day` is read as those two."""
+    for kind in token.kind.split("+"):
+        yield replace(token, kind="step", meanings=(kind,)) if kind in STEPS else replace(token, kind=kind)
+    if token.kind == "note":
+        yield replace(token, kind="unknown")
+
+
+def in_group(lexicon: Lexicon, group: str) -> set[str]:
+    """The dimensions that one of the wording's groups of words calls."""
+    words = [word for word in listed_words("dimension_words")[group] if not re.search(" ", word)]
+    return {name for word in words for name in lexicon.meanings(word, "dimension")}

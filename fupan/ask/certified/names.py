@@ -1,0 +1,111 @@
+"""The looser ways in which a question may call a metric or a dimension: inflected, reordered or shortened."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from fupan.ask.vocabulary import key, listed_words
+from fupan.onboarding.names import singular, words
+from fupan.review.terms import stem
+from fupan.semantic.dictionary import Dictionary
+
+LONGEST_NAME = 6
+"""In words."""
+
+_COLUMN = re.compile(r'\w+\(\s*(?:distinct\s+)?"?([\w ]+)"?\s*\)', re.IGNORECASE)
+_SPELLINGS = {"avg": "mean", "average": "mean", "maximum": "max", "minimum": "min", "pct": "rate", "ratio": "rate"}
+_SPELLINGS |= {"percentage": "rate", "percent": "rate", "qty": "quantity", "amt": "amount", "num": "number"}
+
+Signature = tuple[str, ...]
+
+
+@cache
+def _affixes() -> dict[str, list[str]]:
+    return {kind: sorted(listed, key=len, reverse=True) for kind, listed in listed_words("name_parts").items()}
+
+
+def signature(phrase: str) -> Signature:
+    """The same for "cancellation rate" and "rate of cancellations". A lone word may only change its number."""
+    said = [_SPELLINGS.get(word, word) for word in re.findall(r"[^\W_]+", phrase) if word not in ("of", "the")]
+    if len(said) == 1:
+        return (said[0] if any(map(str.isdigit, said[0])) else singular(said[0]),)
+    stems = [word if word == "rate" else stem(word) for word in said]
+    return tuple(stems if {"per", "to", "by"} & set(said) else sorted(stems))
+
+
+def phrases_in(text: str) -> Iterator[str]:
+    """Each run of a few English words."""
+    folded = key(text)
+    found = list(re.finditer(r"[a-z0-9]+", folded))
+    for at, first in enumerate(found):
+        for last in found[at : at + LONGEST_NAME]:
+            if not re.fullmatch(r"[a-z0-9 ]+", phrase := folded[first.start() : last.end()]):
+                break
+            if not {first[0], last[0]} & {"of", "the"}:
+                yield phrase
+
+
+def shortened(phrase: str, *kinds: str) -> str:
+    """Without the words at either end that only say how it is aggregated or stored."""
+    for affix in (each for kind in kinds for each in _affixes()[kind]):
+        gap = " " * affix.isascii()
+        rest = phrase.removeprefix(affix + gap).removesuffix(gap + affix)
+        if rest != phrase and len(rest) > 1:
+            return shortened(rest.strip(), *kinds)
+    return phrase
+
+
+def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:
+    """The phrases of the text that could mean a metric. Of several ways to match, the closest counts."""
+    tiers: list[dict[Signature, list[str]]] = [defaultdict(list) for _ in range(3)]
+    found: dict[str, list[str]] = defaultdict(list)
+    folded = key(text)
+    for name, metric in dictionary.metrics.items():
+        called = {spoken for word in (name, metric.label or name, *metric.synonyms) for spoken in _spoken(word)}
+        short = {shortened(word, "aggregate", "stored") for word in called}
+        short |= {word[0] for word in called if word[0] == metric.unit and word[1:] in _affixes()["aggregate"]}
+        column = _COLUMN.fullmatch(metric.sql.strip()) if not metric.where else None
+        stored = (
+            {each for word in _spoken(column[1]) for each in (word, shortened(word, "stored"))} if column else set()
+        )
+        for tier, forms in zip(tiers, (called, short, stored), strict=True):
+            for form in forms:
+                if form.isascii():
+                    tier[signature(form)].append(name)
+                elif form in folded:
+                    found[form].append(name)
+        # Only an event is also a verb: "cancelled" is "cancellations", but "shipped" is not "shipping".
+        if re.search(r"\bfilter\b|count_?if|\bcase\b", metric.sql, re.IGNORECASE) or metric.where:
+            for word in short:
+                tiers[2]["verb", stem(word)].append(name)
+    for phrase in phrases_in(text):
+        signed = signature(phrase)
+        if meant := next(
+            filter(None, [*(tier.get(signed) for tier in tiers), tiers[2].get(("verb", stem(phrase)))]), None
+        ):
+            found[phrase] = meant
+    return found
+
+
+def loose_dimensions(called: Mapping[str, list[str]], text: str) -> dict[str, list[str]]:
+    """`called` has the dimensions that each exact phrase means. A name's last word may stand for all of it."""
+    tiers: list[dict[Signature, list[str]]] = [defaultdict(list) for _ in range(2)]
+    found: dict[str, list[str]] = defaultdict(list)
+    for phrase, names in called.items():
+        for spoken in {each for name in names if key(name) == phrase for each in _spoken(name)} | {phrase}:
+            tiers[0][signature(spoken)] += names
+            short = shortened(spoken, "stored", "sort")
+            for part in {short, spoken.split()[-1]} if spoken.isascii() and spoken.strip() else ():
+                tiers[1][signature(part)] += names
+            for part in {spoken, short, spoken[-2:]} if not spoken.isascii() else ():
+                found[part] += names * (part in key(text))
+    for phrase in phrases_in(text):
+        found[phrase] = tiers[0].get(signature(phrase)) or tiers[1].get(signature(phrase), [])
+    return found
+
+
+def _spoken(name: str) -> set[str]:
+    """`unitPrice` and `金额(元)` as they are said."""
+    plain = re.fullmatch(r"[a-z0-9_ ]+|[\u4e00-\u9fff]+", name) or any(map(str.isdigit, name))
+    return {key(name)} - {""} if plain else {key(name), " ".join(words(name))} - {""}
