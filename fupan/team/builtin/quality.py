@@ -102,7 +102,8 @@ def _freshness(look: Look, table: Clue, fresh: Freshness) -> Iterator[Found]:
     elif not any(each.kind != "connection" for each in look.lineage.upstream(table)):
         # Any job may be the one. They are looked at, but no fault of theirs is blamed.
         jobs = [each for each in look.lineage.known if each.kind == "job"]
-        said = voice.say("diagnosis_table.unlinked", table=table.name)
+        key = "unlinked" if look.warehouse.workspace.caller.sees_all else "closed"
+        said = voice.say(f"diagnosis_table.{key}", table=table.name)
         yield look.evidence(table, "freshness", "unknown", "unlinked", said, upstream=jobs), []
 
 
