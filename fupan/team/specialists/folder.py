@@ -126,6 +126,8 @@ class Check(Block):
     builtin: str | None = None
     pattern: re.Pattern[str] | None = None
     """How to know such a clue in another service's log."""
+    live: bool = False
+    """The service shows only its present state, so a diagnosis as of an earlier time gets no verdict."""
     find: Step | None = None
     """What the clue names. Each row is checked."""
     findings: list[Finding] = []
