@@ -141,6 +141,7 @@ def is_right(database: Database, gold: str, rows: Rows) -> bool:
     return any(
         Counter((rank, tuple(row[at] for at in picks)) for rank, row in zip(ranks, found, strict=True)) == wanted
         for picks in product(*fitting)
+        if len(set(picks)) == len(picks)
     )
 
 

@@ -29,7 +29,7 @@ def _prompts() -> dict[str, Any]:
     return tomllib.loads(template_text("prompts/queries.toml"))
 
 
-def say(key: str, **values: object) -> str:
+def say(key: str, /, **values: object) -> str:
     """A value from the data cannot start a line of its own."""
     section, _, name = key.partition(".")
     text: str = _prompts()[section][name]

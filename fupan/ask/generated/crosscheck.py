@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from math import isclose
+from typing import cast
 
 from sqlglot import exp
 from sqlglot.optimizer.merge_subqueries import merge_subqueries
 
 from fupan.ask.generated import words
 from fupan.ask.generated.briefing import Briefing
-from fupan.ask.generated.schema import field_of
+from fupan.ask.generated.schema import columns_of, field_of
 from fupan.errors import InputError, Refusal
 from fupan.semantic.binding import Binding
 from fupan.semantic.compiler import Selection, compile_metrics
@@ -18,6 +19,7 @@ from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import DIALECT, column, guard_divisions
 from fupan.semantic.joins import nearest, routes
 from fupan.semantic.parts import row_count
+from fupan.settings.fields import Value
 from fupan.warehouse.guard import run_guarded
 
 TOLERANCE = 0.02
@@ -44,10 +46,11 @@ def compare_with_certified(briefing: Briefing, tree: exp.Query) -> Iterator[Comp
     values = [each for select in tree.find_all(exp.Select) for each in select.selects if each.find(exp.AggFunc)]
     for value in values:
         if name := _called(briefing, value.alias) or (len(values) == 1 and _meant(briefing, value)):
+            measure = briefing.dictionary.measure(name)
             try:
-                yield _compare(briefing, briefing.dictionary.measure(name), value)
+                yield _compare(briefing, measure, value)
             except (InputError, Refusal):
-                yield Comparison(name, value.alias, None)
+                yield Comparison(name, value.alias, _inflation(briefing, measure, value))
 
 
 def _called(briefing: Briefing, alias: str) -> str | None:
@@ -63,22 +66,17 @@ def _meant(briefing: Briefing, value: exp.Expr) -> str | None:
     """The one metric that the question asks for, if the query's one aggregate reads its columns."""
     if len(briefing.metrics) != 1:
         return None
-    measure = briefing.dictionary.measure(*briefing.metrics)
+    measure = briefing.dictionary.measure(briefing.metrics[0])
     rest = words.without(briefing.asked.question, briefing.dictionary.words(measure.name))
     if any(words.cue(kind, rest) for kind in ("average", "median", "share", "count", "derived")):
         return None
-    trees = [tree for part in measure.parts.values() for tree in (part.argument, part.condition) if tree]
-    own = {node.name.casefold() for tree in trees for node in tree.find_all(exp.Column)}
-    reads = own & {node.name.casefold() for node in value.find_all(exp.Column)}
+    reads = columns_of(measure) & {node.name.casefold() for node in value.find_all(exp.Column)}
     return measure.name if reads and not value.find(exp.Max, exp.Min, exp.Window) else None
 
 
 def _compare(briefing: Briefing, measure: Measure, value: exp.Expr) -> Comparison:
-    select, warehouse = value.parent, briefing.warehouse
-    assert isinstance(select, exp.Select)
-    group, where = select.args.get("group"), select.args.get("where")
-    plain = [each.unalias() for each in select.selects if not each.find(exp.AggFunc, exp.Window)]
-    keys = {f"_key{at}": key for at, key in enumerate((group.expressions or plain) if group else [])}
+    select, warehouse = cast(exp.Select, value.parent), briefing.warehouse
+    keys, where = _keys(select), select.args.get("where")
     conditions = [where.this] if where else []
     for on in filter(None, (join.args.get("on") for join in select.args.get("joins", []))):
         tests = on.flatten() if isinstance(on, exp.And) else [on]
@@ -93,12 +91,8 @@ def _compare(briefing: Briefing, measure: Measure, value: exp.Expr) -> Compariso
     certified = warehouse.run(compile_metrics(parts, [measure], list(keys)), warehouse.limits.rows).rows
     # Rounding is a way to show a value, and no other definition of it.
     exact = guard_divisions(value.unalias().transform(lambda node: node.this if isinstance(node, exp.Round) else node))
-    own = select.select(*(key.as_(name) for name, key in keys.items()), exact.as_("_value"), append=False)
-    for clause in ("having", "qualify", "order", "limit", "offset", "distinct", "group"):
-        own.set(clause, None)
-    own = own.group_by(*keys.values()).order_by(*keys) if keys else own
     expected = {tuple(row[key] for key in keys): row[measure.name] for row in certified}
-    rows = run_guarded(warehouse, own.sql(DIALECT)).rows
+    rows = _by_group(briefing, select, exact)
     pairs = [(row["_value"], expected[key]) for row in rows if (key := tuple(row[each] for each in keys)) in expected]
 
     unit = measure.definition.unit
@@ -106,6 +100,40 @@ def _compare(briefing: Briefing, measure: Measure, value: exp.Expr) -> Compariso
     gaps = {scale: max((_gap(given, true, scale) for given, true in pairs), default=0) for scale in scales}
     best = min(gaps, key=gaps.__getitem__)
     return Comparison(measure.name, value.alias, gaps[best], scales[best])
+
+
+def _inflation(briefing: Briefing, measure: Measure, value: exp.Expr) -> float | None:
+    """Where the dictionary cannot follow the query, it still shows if a join repeats the rows that are added up."""
+    select = cast(exp.Select, value.parent)
+    own = [node for node in select.find_all(exp.Table) if node.parent_select is select]
+    own = [node for node in own if node.name.casefold() == measure.tables[0].casefold()]
+    key = briefing.dictionary.tables[measure.tables[0]].key
+    if not (measure.adds and key and len(own) == 1 and select.args.get("joins")) or value.find(exp.Distinct):
+        return None
+    columns = [column(name, own[0].alias_or_name) for name in key]
+    distinct = exp.Count(this=exp.Distinct(expressions=[exp.tuple_(*columns) if len(key) > 1 else columns[0]]))
+    try:
+        rows = _by_group(briefing, select, guard_divisions(exp.Count(this=columns[0].copy()) / distinct))
+    except Refusal:
+        return None  # It cannot run apart from the query around it.
+    gap = max((float(row["_value"] or 1) for row in rows), default=1) - 1
+    return gap if gap > TOLERANCE else None
+
+
+def _keys(select: exp.Select) -> dict[str, exp.Expr]:
+    group = select.args.get("group")
+    plain = [each.unalias() for each in select.selects if not each.find(exp.AggFunc, exp.Window)]
+    return {f"_key{at}": key for at, key in enumerate((group.expressions or plain) if group else [])}
+
+
+def _by_group(briefing: Briefing, select: exp.Select, value: exp.Expr) -> list[dict[str, Value]]:
+    """The value over the query's own rows, for all of its groups."""
+    keys = _keys(select)
+    own = select.select(*(key.as_(name) for name, key in keys.items()), value.as_("_value"), append=False)
+    for clause in ("having", "qualify", "order", "limit", "offset", "distinct", "group"):
+        own.set(clause, None)
+    own = own.group_by(*keys.values()).order_by(*keys) if keys else own
+    return run_guarded(briefing.warehouse, own.sql(DIALECT)).rows
 
 
 def _gap(given: object, true: object, scale: int) -> float:

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from fupan.ask.generated import words
 from fupan.ask.generated.briefing import Briefing, say
-from fupan.ask.generated.schema import field_of
+from fupan.ask.generated.schema import columns_of, field_of
 from fupan.grounding.quantities import find_quantities, normalised
 
 _CONVERSIONS = (1, 100, 1000, 10_000, 1_000_000, 7, 12, 24, 60, 1440, 3600, 86_400)
@@ -45,7 +45,14 @@ def find_flaws(briefing: Briefing, tree: exp.Query, sought: Sequence[str] = ()) 
     `sought` are the question's words that earlier queries looked for, and that a repair may not simply drop.
     """
     check = _Check(briefing, tree)
-    left_out = [*check.values(), *check.names(sought), *check.numbers(), *check.operations(), *check.columns()]
+    left_out = [
+        *check.values(),
+        *check.names(sought),
+        *check.numbers(),
+        *check.operations(),
+        *check.columns(),
+        *check.metrics(),
+    ]
     ignored = [Flaw(say("problem.ignored", words=each), each) for each in dict.fromkeys(left_out)]
     return [*ignored, *map(Flaw, [*check.constants(), *check.thresholds(), *check.limits(), *check.joins()])]
 
@@ -68,7 +75,8 @@ class _Check:
         # A metric's words are for the cross-check to judge, and a name's or a value's ask for no operation.
         named = [word for name in briefing.metrics for word in dictionary.words(name)]
         self.rest = words.without(self.question, [*named, *self.texts, *words.quoted(self.question)])
-        self.dated = bool(tree.find(*_TIMES)) or any(re.match(r"\d{4}-?\d\d", text) for text in self.texts)
+        years = (re.match(r"(19|20)\d\d", node.name) for node in tree.find_all(exp.Literal))
+        self.dated = bool(tree.find(*_TIMES)) or any(years)
 
     def values(self) -> Iterator[str]:
         """What the question quotes, and values of the data that it spells out."""
@@ -109,13 +117,13 @@ class _Check:
     def numbers(self) -> Iterator[str]:
         text = normalised(words.without(self.rest, self.briefing.names))
         for each in find_quantities(text):
-            said, after = text[each.start : each.end], text[each.end :]
+            said, after = text[each.start : each.end].strip(), text[each.end :]
             # "The two cities" may only count what is named, and "the last 7 days" turns into dates.
             excused = not re.search(r"\d", said) or (self.dated and words.cue("span", after))
             if not (excused or any(_converts(abs(each.value), figure) for figure in self.figures)):
                 yield said
-        if not self.figures and (when := words.cue("relative", self.rest)) and not self.dated:
-            yield from [when] if any(table.time for table in self.briefing.schema.tables.values()) else []
+        if (when := words.cue("relative", self.rest)) and not self.dated:
+            yield when
 
     def operations(self) -> Iterator[str]:
         for kind, nodes in _OPERATIONS.items():
@@ -134,7 +142,9 @@ class _Check:
             flags = {"n", "no", "f", "false", "0"} & set(map(words.fold, self.texts))
             unsaid = any(not words.holds(self.question, text) for text in self.texts)
             return bool(flags or unsaid or 0 in self.figures or self.tree.find(exp.GT, exp.GTE))
-        return bool(self.definitions) and kind in ("average", "median", "share")
+        return kind in ("average", "median", "share") and bool(
+            re.search("/|avg|mean|median|quantile", self.definitions)
+        )
 
     def columns(self) -> Iterator[str]:
         """A column of the query's own tables that the question names in full, and the query never reads."""
@@ -150,6 +160,16 @@ class _Check:
                         and not words.cue("extreme", called)
                     ):
                         yield words.fold(called)
+
+    def metrics(self) -> Iterator[str]:
+        """A metric that the question names, where the query reads neither it nor any of its data."""
+        dictionary, used = self.briefing.dictionary, set(map(str.casefold, self.used))
+        own = [dictionary.measure(name) for name in self.used if name in dictionary.metrics]
+        used |= {name for measure in own for name in (*map(str.casefold, measure.tables), *columns_of(measure))}
+        for measure in map(dictionary.measure, self.briefing.metrics):
+            if not used & (columns_of(measure) or set(map(str.casefold, measure.tables))):
+                said = (word for word in sorted(dictionary.words(measure.name)) if words.holds(self.question, word))
+                yield from (word for word in said if not words.named_by(words.topics(word), self.used))
 
     def constants(self) -> Iterator[str]:
         """A model never produces a number, nor a name."""
@@ -186,16 +206,15 @@ class _Check:
 
     def joins(self) -> Iterator[str]:
         """A table of many rows for each, of which nothing is read or asked, can only repeat the other rows."""
-        topics, tables = words.topics(self.question), self.briefing.schema.tables
-        for select in self.tree.find_all(exp.Select):
-            if not (joins := select.args.get("joins")) or select.args.get("distinct") or select.find(exp.AggFunc):
-                continue
-            for source in (select.args["from_"].this, *(join.this for join in joins)):
-                mine = [node for node in select.find_all(exp.Column) if node.table == source.alias_or_name]
-                if len(mine) == 1 and mine[0].find_ancestor(exp.Join) and (field := field_of(mine[0])):
-                    many = tables[field.table].key != [field.name]
-                    if many and not words.named_by(topics, [field.table]):
-                        yield say("problem.join", table=field.table)
+        select, tables = self.tree, self.briefing.schema.tables
+        if not (joins := select.args.get("joins")) or select.args.get("distinct") or select.find(exp.AggFunc):
+            return
+        for source in (select.args["from_"].this, *(join.this for join in joins)):
+            mine = [node for node in select.find_all(exp.Column) if node.table == source.alias_or_name]
+            if len(mine) == 1 and mine[0].find_ancestor(exp.Join) and (field := field_of(mine[0])):
+                many = tables[field.table].key != [field.name]
+                if many and not words.named_by(words.topics(self.question), [field.table]):
+                    yield say("problem.join", table=field.table)
 
 
 def _converts(asked: float, figure: float) -> bool:

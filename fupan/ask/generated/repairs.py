@@ -112,9 +112,10 @@ class Repairs:
         named = {name.casefold(): name for name in found.columns}
         units = {named[own]: each.unit for each in compared if each.unit and (own := each.column.casefold()) in named}
         notes: list[Note] = [("unchecked" if c.gap is None else "checked", {"metric": c.metric}) for c in compared]
-        return replace(found, units=found.units | units, notes=[*found.notes, *self._marks.values(), *notes])
+        return replace(found, units=found.units | units, notes=[*found.notes, *notes])
 
     def _unless_empty(self, tree: exp.Query, found: Found, absent: list[Absent]) -> Outcome:
+        found = replace(found, notes=[*self._marks.values(), *found.notes])
         with span("check_result"):
             before = self.empty.absent if self.empty else []
             if self.empty and loosens(self.empty.tree, before, tree):

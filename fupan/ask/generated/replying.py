@@ -23,6 +23,7 @@ class Replier:
         if isinstance(outcome, Failed):
             return self._refused(outcome, confidence)
         labels = {name: self._note(label) for name, label in outcome.labels.items()}
+        labels |= {"time": self.voice.say("answer.time")} if "time" in outcome.keys else {}
         return Reply(
             tier="model" if outcome.typed else "sql",
             sentence=self._sentence(outcome, labels),

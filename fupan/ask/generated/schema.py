@@ -10,6 +10,7 @@ from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import traverse_scope
 
 from fupan.errors import InputError, suggest
+from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import DIALECT, column
 from fupan.semantic.restriction import hidden_columns
 from fupan.warehouse.door import Warehouse
@@ -132,6 +133,11 @@ class Schema:
 def field_of(node: exp.Expr) -> Field | None:
     found: Field | None = node.meta.get("field")
     return found
+
+
+def columns_of(measure: Measure) -> set[str]:
+    trees = [tree for part in measure.parts.values() for tree in (part.argument, part.condition) if tree]
+    return {node.name.casefold() for tree in trees for node in tree.find_all(exp.Column)}
 
 
 def spelt(name: str) -> str:

@@ -68,7 +68,7 @@ class TypedQuery:
         for field in dict.fromkeys(self.schema.field(each, self.tables) for each in plan.by):
             name = f"{field.table}_{field.name}" if field.name in (*self.keys, *named) else field.name
             self.keys[name] = partial(self._reach, field)
-        self.where = [partial(self._condition, each) for each in plan.where]
+        self.where: list[terms.Term] = [partial(self._condition, each) for each in plan.where]
         self.period = Period.parse(plan.period) if plan.period else None
         if plan.limit is not None and (plan.limit < 1 or (self.keys and not plan.order)):
             raise InputError(say("problem.unordered"))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from contextvars import copy_context
 from datetime import datetime
 from functools import partial
-from itertools import product
+from itertools import islice, product
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from time import monotonic
@@ -115,10 +115,10 @@ def agree(one: Outcome, other: Outcome) -> bool:
         [[_comparable(row[name]) for row in each.rows] for name in each.columns]
         for each in sorted((one, other), key=lambda each: len(each.columns))
     )
-    fitting = [[column for column in wide if Counter(column) == Counter(own)] for own in narrow]
+    fitting = [[at for at, column in enumerate(wide) if Counter(column) == Counter(own)] for own in narrow]
     rows = Counter(zip(*narrow, strict=True))
-    pairings = zip(range(MOST_PAIRINGS), product(*fitting), strict=False)
-    return any(Counter(zip(*picked, strict=True)) == rows for _, picked in pairings)
+    pairings = (picked for picked in islice(product(*fitting), MOST_PAIRINGS) if len(set(picked)) == len(picked))
+    return narrow == wide or any(Counter(zip(*(wide[at] for at in picked), strict=True)) == rows for picked in pairings)
 
 
 def _comparable(value: Value) -> object:

@@ -1,6 +1,7 @@
 """SQL that a model or a person wrote, on its way through the guard."""
 
 from datetime import date, datetime
+from typing import cast
 
 from sqlglot import exp
 
@@ -27,7 +28,9 @@ def on_day(warehouse: Warehouse, tree: exp.Query, today: date) -> exp.Query:
         clock = named or isinstance(node, exp.CurrentDate | exp.CurrentTimestamp)
         return exp.cast(exp.Literal.string(today), "date") if clock else node
 
-    return tree if today == datetime.now(warehouse.workspace.settings.zone).date() else tree.transform(fixed)
+    if today == datetime.now(warehouse.workspace.settings.zone).date():
+        return tree
+    return cast(exp.Query, tree.transform(fixed))
 
 
 def run_written(warehouse: Warehouse, tree: exp.Query, today: date) -> Found:

@@ -1,0 +1,61 @@
+"""Queries that run, and do or do not say what their question says."""
+
+import pytest
+
+from fupan.ask.generated.briefing import Briefing
+from fupan.ask.generated.faithful import find_flaws
+from fupan.replies import Asked
+from fupan.semantic.expressions import parse_query
+from fupan.warehouse.door import open_warehouse
+from fupan.workspace import Workspace
+from tests.shop import TODAY, YAML, Shop
+
+COUNT = "SELECT count(*) FROM orders"
+JOINED = "FROM cities JOIN orders ON cities.city = orders.city"
+
+
+@pytest.fixture(scope="module")
+def flaws(new_folder):
+    shop = Shop(new_folder())
+    shop.folder.write(YAML + "model: {base_url: unused, name: unused}")
+
+    def find(question, sql):
+        briefing = Briefing(warehouse, Asked(question=question, today=TODAY, language="en"), [])
+        found = find_flaws(briefing, briefing.schema.qualified(parse_query(sql)))
+        return " ".join(flaw.problem for flaw in found)
+
+    with open_warehouse(Workspace.open(shop.path)) as warehouse:
+        yield find
+
+
+@pytest.mark.parametrize(
+    ("question", "wrong", "told", "right"),
+    [
+        ("trips in Leeds", COUNT, '"Leeds"', f"{COUNT} WHERE city = 'Leeds'"),
+        ("trips marked 'void'", COUNT, '"void"', f"{COUNT} WHERE status LIKE '%void%'"),
+        ("trips in the Pennines", COUNT, '"Pennines"', f"{COUNT} WHERE city = 'Leeds'"),
+        ("trips of 25 km and up", f"{COUNT} WHERE km > 0", '"25"', f"{COUNT} WHERE km > 24"),
+        ("里程超过25的订单", f"{COUNT} WHERE km = 25", "超过", f"{COUNT} WHERE km > 25"),
+        ("平均里程", "SELECT avg(fare) FROM orders", "里程", "SELECT sum(km) / count(km) FROM orders"),
+        ("trips in the last 7 days", COUNT, '"7"', f"{COUNT} WHERE created_at >= '2026-03-03'"),
+        ("trips yesterday", f"{COUNT} WHERE km > 0", "yesterday", f"{COUNT} WHERE created_at::date = '2026-03-09'"),
+        ("average fare", "SELECT sum(fare) FROM orders", "average", "SELECT avg(fare) FROM orders"),
+        ("the highest fare", "SELECT fare FROM orders", "highest", "SELECT fare FROM orders ORDER BY 1 DESC LIMIT 1"),
+        ("trips not in York", f"{COUNT} WHERE city = 'York'", '"not"', f"{COUNT} WHERE city <> 'York'"),
+        ("how many cities", "SELECT city FROM cities", "how many", "SELECT count(city) FROM cities"),
+        ("fare and status of trips", "SELECT fare FROM orders", "status", "SELECT * FROM orders"),
+        ("trips and turnover", COUNT, "turnover", "SELECT count(*), sum(fare) FROM orders"),
+        ("long trips", f"{COUNT} WHERE km > 33", "km > 33", COUNT),
+        ("list the cities", "SELECT city FROM cities LIMIT 2", "LIMIT 2", "SELECT city FROM cities"),
+        ("list the regions", f"SELECT region {JOINED}", "repeats rows", f"SELECT DISTINCT region {JOINED}"),
+        (
+            "trips",
+            "SELECT count(*), 17 AS lost FROM orders",
+            "computed",
+            f"{COUNT} WHERE EXISTS (SELECT 1 FROM cities)",
+        ),
+    ],
+)
+def test_a_query_must_say_what_the_question_does(flaws, question, wrong, told, right):
+    assert told in flaws(question, wrong)
+    assert not flaws(question, right)
