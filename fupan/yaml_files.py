@@ -15,6 +15,10 @@ from fupan.errors import InputError, suggest
 
 MOST_ENTRIES = 500_000
 DEEPEST = 20
+_PASTED = {
+    "(?m)^```": "Remove the lines with ```.",
+    r"(?m)^[ \w-]*(：|:?[\u00a0\u3000])": "Retype the full-width or no-break colon or space here or just above.",
+}
 
 B = TypeVar("B", bound=BaseModel)
 Place = tuple[str | int, ...]
@@ -43,6 +47,9 @@ def _parse(file: str, text: bytes) -> CommentedMap:
         line = error.problem_mark.line + 1
         problem = re.sub(r"(duplicate key \S+).*", r"\1", str(error.problem), flags=re.DOTALL)
         remedy = "Check the indentation (spaces, not tabs), and put SQL with commas or colons in quotes."
+        # The parser may notice only on the next line.
+        nearby = b"\n".join(text.splitlines()[max(line - 2, 0) : line]).decode(errors="replace")
+        remedy = next((advice for pattern, advice in _PASTED.items() if re.search(pattern, nearby)), remedy)
         raise InputError(f"{file}:{line}: {problem}. {'Keep one.' if 'duplicate' in problem else remedy}") from None
     except YAMLError:
         raise InputError(f"{file} is not readable text. Save it as UTF-8.") from None

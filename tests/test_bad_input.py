@@ -39,6 +39,8 @@ def refused(folder, *arguments):
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
+        ("timezone: ", "timezone：", "full-width or no-break colon"),
+        ("timezone: ", "```yaml\ntimezone: ", "Remove the lines with ```"),
         (
             "cancelled / ",
             "canceled / ",

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from datetime import date, timedelta
 
 import duckdb
@@ -243,6 +244,15 @@ def test_groups_that_one_input_lacks_are_null_as_in_an_outer_join(folder, seed):
 def test_what_has_no_exact_answer_is_refused(shop, command, words):
     ran = shop.run("query", *command.split())
     assert ran.status and words in ran.err
+
+
+def test_the_draft_has_short_lines_and_every_name_that_is_offered_works(shop):
+    lines = (shop.path / "fupan.yaml").read_text().splitlines()
+    assert [line for line in lines if re.match(r" +(joins|attributes|dimensions):.{100}", line)] == []
+    metric = shop.json("metrics")["metrics"][0]
+    paths = [name for name in metric["attributes"] if "__" in name]
+    assert "sent" in metric["attributes"] and paths and not {*metric["attributes"]} & {*metric["dimensions"]}
+    assert ask(shop, f"{metric['name']} --by " + " --by ".join(metric["attributes"]))
 
 
 def test_what_is_left_out_is_listed_with_its_reason(tmp_path):

@@ -4,6 +4,7 @@ import gzip
 import json
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -288,6 +289,11 @@ def test_a_workbook(tmp_path, monkeypatch):
     monkeypatch.setattr(workbooks, "MOST_BYTES", 1000)
     with pytest.raises(InputError, match="past the limit"):
         converted(two, sheet="orders")
+
+
+def test_a_workbook_in_the_old_format(read):
+    """It has a merged title, a day merged over two rows, a number saved as text, and a total."""
+    assert read(Path(__file__).with_name("orders.xls").read_bytes(), "t.xls") == ROWS
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.xls", "t.jsonl", "t.csv.gz"])

@@ -303,3 +303,22 @@ def test_init_and_check_read_only_the_last_partitions(folder, monkeypatch, engin
         column = tables[name]["source"]["partition"]
         scans = [sql for sql in queries if re.search(rf"dws\W+{name}\W", sql) and re.search("city|amount|_id", sql)]
         assert len(scans) > 3 and [sql for sql in scans if not re.search(rf"{column}\W* >= ", sql)] == []
+
+
+def test_a_german_export_beside_an_empty_file_and_a_saved_log(folder):
+    rows = [
+        f"{13 + n % 9}.03.2026;{n % 17};2.{(1, 9, 10)[n % 3]};1,50 €;3,00 €;{('ja', 'nein')[n % 2]}" for n in range(40)
+    ]
+    files = {
+        "kasse.csv": "\n".join(["Datum;Kundennummer;Version;Einzelpreis;Umsatz;Storniert", *rows]).encode("cp1252"),
+        "leer.csv": b"Datum;Umsatz\n",
+        "log.csv": "Abfragen;\nuser;query\nbi;select max(Umsatz) as spitze from kasse\n".encode("utf-16"),
+    }
+    for name, content in files.items():
+        (folder.write().path / name).write_bytes(content)
+    assert "leer has no rows" in notes(folder.json("init", str(folder.path)))
+    metrics, table = drafted(folder)["metrics"], drafted(folder)["tables"]["kasse"]
+    assert metrics["Umsatz"] == {"table": "kasse", "sql": "sum(Umsatz)", "unit": "€"}
+    assert metrics["Einzelpreis"]["sql"].startswith("avg") and {"spitze", "Storniert_rate"} <= {*metrics}
+    assert not {"Kundennummer", "Version"} & {*metrics} and "attributes" not in table
+    assert {row["Version"] for row in folder.rows("kasse", "--by", "Version")} == {"2.1", "2.9", "2.10"}

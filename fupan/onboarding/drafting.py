@@ -109,8 +109,7 @@ class Drafter:
 
     def _account_for(self, table: str) -> None:
         """A column that could not be read stops the draft if it may be a measure, or the only time."""
-        profile, place = self.profiles[table], ("tables", table, "source")
-        phrases = self.sketch.wording["read"]
+        profile, phrases = self.profiles[table], self.sketch.wording["read"]
         for name, doubt in (profile.account.strays | profile.account.questions).items():
             asked = bool(doubt.setting)
             is_time = self.roles[table][name] == "time" or doubt.setting == "dates" or (names.TIME(name) and not asked)
@@ -120,9 +119,9 @@ class Drafter:
                 self.roles[table][name] = "unread"
                 values = {"column": name, "example": doubt.example, "remedies": phrases["or"].join(doubt.remedies)}
                 message = phrases["question" if asked else "stray"].format(**values)
-                self.sketch.warn(place, "file", table=table, message=message)
+                self.sketch.tell(table, message)
         for phrase, values in profile.account.notes:
-            self.sketch.warn(place, "file", table=table, message=phrases[phrase].format(**values))
+            self.sketch.tell(table, phrases[phrase].format(**values))
 
     def reached(self, table: str) -> set[str]:
         return {table}.union(*(self.reached(link.target) for link in self.links if link.table == table))
@@ -236,16 +235,24 @@ class Drafter:
             columns = self.profiles[table].columns
             count = names.unclaimed(taken, *([] if self.profiles[table].find(table) else [table]), f"{table}_rows")
             self._add(count, "count", table, "count(*)")
-            for name, role in sorted(self.roles[table].items(), key=lambda each: each[1] not in ("sum", "mean")):
+            for name, role in sorted(self.roles[table].items(), key=lambda each: (each[1] != "sum", each[1] != "mean")):
                 column = columns[name]
                 if role == "flag":
                     self._add(measures[table, name], role, table, f"count(*) filter ({truth(column)})")
-                    rate = names.unclaimed(taken, f"{name}_率" if names.HAN.search(name) else f"{name}_rate")
+                    rate = names.unclaimed(
+                        taken, f"{name.replace('是否', '')}率" if names.HAN.search(name) else f"{name}_rate"
+                    )
                     known = written(count) if column.filled == self.profiles[table].rows else f"count({column.sql})"
                     self._add(rate, "rate", table, f"{written(measures[table, name])} / {known}", unit="percent")
                 elif role in ("sum", "mean"):
                     sql = f"{'sum' if role == 'sum' else 'avg'}({column.sql})"
-                    self._add(measures[table, name], role, table, sql, unit=_unit(column))
+                    self._add(
+                        measures[table, name],
+                        role,
+                        table,
+                        sql,
+                        unit=_unit(column) or self.profiles[table].account.currency(name),
+                    )
                 elif role == "identifier" and names.PERSON(name) and column.variety < 1 and table in self.clocks:
                     distinct = names.unclaimed(
                         taken, f"{name}_去重数" if names.HAN.search(name) else f"distinct_{name}"

@@ -11,6 +11,8 @@ from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sqlglot import exp
+
 from fupan.errors import FupanError, InputError, suggest
 from fupan.investigation import soundness
 from fupan.onboarding.check import Review, review
@@ -110,19 +112,18 @@ def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketc
     sources = named_sources(origins, root, wishes.settings)
     tables = {name: {"source": each if len(each) > 1 else each["path"]} for name, each in sources.items()}
     sketch = _begin(origins, root, scratch, wishes, tables)
-    if unknown := [name for name, source in sources.items() if "table" in source and "partition" not in source]:
+    if origins.url or len(sources) > 1:
         with open_warehouse(sketch.trial(root, scratch)) as warehouse:
-            for name in unknown:
-                sources[name] |= {"partition": found} if (found := find_partition(warehouse, name)) else {}
+            _survey(warehouse, sketch)
     with open_warehouse(sketch.trial(root, scratch)) as warehouse:
-        drafter = Drafter(warehouse, sketch, list(sources), wishes.time)
+        drafter = Drafter(warehouse, sketch, list(sketch.tables), wishes.time)
         times = {(table, name) for table, own in drafter.roles.items() for name, role in own.items() if role == "time"}
         usage = Usage(drafter.profiles, times)
         usage.count(sql for log in origins.logs for sql in read_statements(log))
         propose_joins(drafter, usage)
         drafter.find_links()
         drafter.draft()
-        oldest = [warehouse.catalog.partitions(name).first for name in sources if warehouse.table(name).partition]
+        oldest = [warehouse.catalog.partitions(name).first for name in sketch.tables if warehouse.table(name).partition]
     sketch.days = {table: clock.days for table, clock in drafter.clocks.items()}
     _allow(sketch, [*oldest, *(day for days in sketch.days.values() for day in days)])
     if not sketch.days:
@@ -132,6 +133,19 @@ def _draft(origins: Origins, root: Path, scratch: Path, wishes: Wishes) -> Sketc
         with open_warehouse(sketch.trial(root, scratch)) as warehouse:
             drop_unfit(warehouse, sketch, proposed)
     return sketch
+
+
+def _survey(warehouse: Warehouse, sketch: Sketch) -> None:
+    """Find partitions, and leave out the tables that are empty, unless all are."""
+    empty = []
+    for name, table in warehouse.dictionary.tables.items():
+        if not warehouse.run(warehouse.table(name).select(exp.Literal.number(1).as_("one")).limit(1)).rows:
+            empty.append(name)
+        elif table.source.table and not table.source.partition and (found := find_partition(warehouse, name)):
+            sketch.tables[name]["source"]["partition"] = found
+    for name in empty if len(empty) < len(sketch.tables) else ():
+        del sketch.tables[name]
+        sketch.warn(("tables",), "no_rows", table=name)
 
 
 def _all_tables(url: str, root: Path, scratch: Path) -> list[str]:

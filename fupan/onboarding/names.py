@@ -1,4 +1,4 @@
-"""What a column's name says about it, in English and Chinese."""
+"""What a column's name says about it, in English and Chinese, and for the commonest words in German."""
 
 import re
 from dataclasses import dataclass
@@ -27,12 +27,15 @@ class Sense:
     anywhere: str = ""
     last: str = ""
     chinese: str = "$^"
+    endings: str = ""
+    """German runs words together, and the last one decides."""
 
     def __call__(self, name: str) -> bool:
         said = words(name)
         return (
             not set(said).isdisjoint(self.anywhere.split())
             or said[-1] in self.last.split()
+            or said[-1].endswith(tuple(self.endings.split()))
             or bool(re.search(self.chinese, "".join(said)))
         )
 
@@ -42,6 +45,7 @@ IDENTIFIER = Sense(
     "id key code cd no nr nbr number # sku zip phone mobile tel telephone fax msisdn ean upc gtin isbn imei ssn pin "
     "ref reference barcode serial index idx seq iban fips pk fk sk hash token ip port unnamed",
     "号$|码$|编号|邮编|手机$|电话$|身份证|联系方式",
+    "nummer nr leitzahl kennung numero número numéro codigo código",
 )
 CODE = Sense("version", "ver release build code id sku", "版本|编码$|代码$|编号$")
 """These name something even if they have a decimal point."""
@@ -53,6 +57,7 @@ PERSONAL = Sense(
 PERSON = Sense(
     "user userid uid customer client member buyer visitor driver patient session device account player student",
     chinese="用户|客户|会员|买家|司机|患者|设备|访客|顾客",
+    endings="kunde kundennummer kundennr",
 )
 PROSE = Sense(
     "",
@@ -62,7 +67,7 @@ PROSE = Sense(
 COORDINATE = Sense("lat lon lng latitude longitude", "long", "经度|纬度")
 CALENDAR = Sense(
     "",
-    "year yr month quarter week day weekday dow hour minute yearmonth",
+    "year yr jahr monat month quarter week day weekday dow hour minute yearmonth",
     "^(年|月|日|周|小时|星期)$|年份|年度$|月份|季度$|周次|年月$",
 )
 CATEGORY = Sense(
@@ -83,7 +88,10 @@ QUANTITY = Sense(
     chinese="额|数|量|费|收入|成本|利润|里程|距离",
 )
 RATE = Sense(
-    "rate ratio pct percent percentage share % ctr cvr probability utilization occupancy", "", "率|占比|比例|百分比"
+    "rate ratio pct percent percentage share % ctr cvr probability utilization occupancy",
+    "",
+    "率|占比|比例|百分比",
+    "anteil prozent",
 )
 ALWAYS_MEAN = Sense("avg average mean median per", "", "均|单价|单位成本|指数|分数|系数|温度")
 MEAN = Sense(
@@ -91,6 +99,7 @@ MEAN = Sense(
     "humid pressure speed age tenure aov arpu cpc cpm cpa roi roas visibility bmi aqi celsius fahrenheit",
     "s sec secs seconds ms millis min mins minutes time hours hrs days index",
     "价$|价格|评分|得分|星级|满意度|时长|耗时|用时|延迟|延误|时效|时间|气温|湿度|速度|风速|气压|年龄|秒|分钟|天数",
+    "preis dauer bewertung temperatur",
 )
 LASTING = Sense("duration response wait elapsed run load lead cycle latency", "", "时长|耗时|用时|响应|等待")
 DISCOUNT = Sense("discount margin", "", "折扣")
@@ -100,6 +109,7 @@ OUTCOME = Sense(
     "cancelled canceled cancel refunded refund returned churned churn converted failed error success late delayed "
     "clicked fraud resolved completed bounced defective",
     chinese="取消|退款|退货|流失|转化|失败|成功|超时|完成|投诉",
+    endings="storniert retourniert",
 )
 BURDEN = Sense(
     "cancelled canceled cancel refunded refund churned churn failed errors late delay latency wait cost complaints",
@@ -109,7 +119,10 @@ GAIN = Sense(
     "revenue sales gmv profit orders converted conversion rating", chinese="收入|销售额|利润|交易额|订单|转化|评分"
 )
 TIME = Sense(
-    "date time datetime timestamp ts dt ds epoch datekey", "at on day month created period", "时间|日期|日$|月份|年月"
+    "date time datetime timestamp ts dt ds epoch datekey",
+    "at on day month created period",
+    "时间|日期|日$|月份|年月",
+    "datum",
 )
 PARTITION = Sense("partition part", "dt ds pt", "分区")
 EVENT_TIME = Sense(

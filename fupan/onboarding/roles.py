@@ -14,11 +14,11 @@ MOST_CODES = 500
 MOST_NAMES = 100
 FEW_VALUES = 30
 LONGEST_LABEL = 50
-_YES = {"yes": "no", "y": "n", "true": "false", "t": "f", "是": "否"}
+_YES = {"yes": "no", "y": "n", "true": "false", "t": "f", "是": "否", "ja": "nein"}
 
 
 def role_of(column: Column) -> Role:
-    if not column.filled:
+    if not column.filled or column.matches(r"(?s)\{.*\}|\[.*\]"):  # A warehouse gives arrays and JSON as text.
         return "empty"
     if column.kind in ("date", "timestamp", "clock"):
         return "time"

@@ -54,6 +54,11 @@ class Sketch:
         self.note(place, phrase, **values)
         self.problems.append(Problem(severity="note", message=self.notes[place][-1]))
 
+    def tell(self, table: str, message: str) -> None:
+        """Of how a table's files were read."""
+        self.notes["tables", table, "source"].append(message)
+        self.problems.append(Problem(severity="note", message=self.say("file", table=table, message=message)))
+
     def trial(self, root: Path, scratch: Path) -> Trial:
         document = {**self.top, "tables": self.tables, "metrics": self.metrics}
         return Trial(root, Settings.model_validate(deepcopy(document)), {}, scratch=scratch)

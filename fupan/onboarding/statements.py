@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from io import StringIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,15 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from fupan.errors import InputError
+from fupan.settings.sources import Source
+from fupan.warehouse.files.account import Account
+from fupan.warehouse.files.kinds import kind_of
+from fupan.warehouse.files.texts import CsvFile, TextFile
 
 MOST_BYTES = 50_000_000
+HEAD_BYTES = 65_536
 DIALECTS = ("duckdb", "mysql", "postgres", "spark", "clickhouse", "bigquery", "snowflake", "trino", "tsql", "oracle")
-_LOGS = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_LOGS = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
 _QUERY = re.compile(r"(?is)\s*(?:--[^\n]*\n\s*|/\*.*?\*/\s*)*+\(?\s*(select|with)\s.*\bfrom\b")
 _FIELD = re.compile(r"(?i)query|sql|statement|stmt|argument|语句")
 _PIECE = re.compile(
@@ -31,9 +37,11 @@ def is_query_log(path: Path) -> bool:
     if path.suffix.lower() not in _LOGS or not path.is_file():
         return path.suffix.lower() == ".sql"
     with path.open("rb") as file:
-        head = file.read(65_536).decode("utf-8-sig", "replace")
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return any(_logged(head, path.suffix.lower()))
+        if b"select" not in file.read(HEAD_BYTES).replace(b"\0", b"").lower():  # This spares a file of data the rest.
+            return False
+    head = TextFile(path, Source(), Account()).head()[:HEAD_BYTES]
+    if kind_of(path) == "CSV":
+        return any(_logged(head, path))
     pairs = re.findall(r'"([^"]*)"\s*:\s*"((?:[^"\\]|\\.)*)', head)
     return any(_FIELD.search(key) and _QUERY.match(re.sub(r"\\[nrt]", "\n", value)) for key, value in pairs)
 
@@ -41,11 +49,11 @@ def is_query_log(path: Path) -> bool:
 def read_statements(path: Path) -> Iterator[str]:
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path.name} is larger than the limit of {MOST_BYTES:,} bytes. Give its latest queries.")
+    text = TextFile(path, Source(), Account()).head(MOST_BYTES)
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        scripts = [text] if path.suffix.lower() == ".sql" else list(_logged(text, path.suffix.lower()))
+        scripts = [text] if path.suffix.lower() == ".sql" else list(_logged(text, path))
     except (ValueError, csv.Error) as error:
-        raise InputError(f"{path.name} cannot be read as queries: {error}. Save it again, as UTF-8.") from None
+        raise InputError(f"{path.name} cannot be read as queries: {error}. Save it again.") from None
     for script in scripts:
         yield from _split(script)
 
@@ -66,12 +74,16 @@ def parse_statement(sql: str) -> exp.Expr | None:
     return None
 
 
-def _logged(text: str, suffix: str) -> Iterator[str]:
+def _logged(text: str, path: Path) -> Iterator[str]:
     """The fields that hold queries, broken ones too."""
     records: Any
-    if suffix in (".csv", ".tsv"):
+    if kind_of(path) == "CSV":
         csv.field_size_limit(MOST_BYTES)
-        records = list(csv.DictReader(StringIO(text, newline=""), delimiter="\t" if suffix == ".tsv" else ","))
+        file = CsvFile(path, Source(), Account())
+        rows = islice(
+            csv.reader(StringIO(text), delimiter=file.delimiter, skipinitialspace=True), file.header + 1, None
+        )
+        records = [dict(zip(file.names, row, strict=False)) for row in rows]
     else:
         try:
             records = json.loads(text)

@@ -1,8 +1,12 @@
 """What was done to a file, and what it left open."""
 
+import re
 from pathlib import Path
 
 from pydantic import BaseModel
+
+from fupan.warehouse.files.cells import quoted
+from fupan.warehouse.files.spellings import CURRENCY
 
 
 class Doubt(BaseModel):
@@ -59,6 +63,11 @@ class Account(BaseModel):
         if (note := (phrase, {name: str(value) for name, value in values.items()})) not in self.notes:
             self.notes.append(note)
 
-    def keep_code(self, column: str, as_number: str) -> None:
-        self.latent[column] = as_number
+    def currency(self, column: str) -> str | None:
+        """A column with several would have stayed text, so one example tells."""
+        examples = (values.get("example", "") for _, values in self.notes if values.get("column") == column)
+        return next((found[0] for each in examples if (found := re.search(CURRENCY, each))), None)
+
+    def keep_code(self, column: str) -> None:
+        self.latent[column] = f"{quoted(column)}::double"
         self.codes.append(column)

@@ -58,7 +58,7 @@ def convert_clean(
         else:
             account.strays |= proposal.strays
             for reading in filter(lambda each: each.is_uneven, readings):
-                account.keep_code(reading.column.name, reading.sql())
+                account.keep_code(reading.column.name)
             return True
     return False
 

@@ -146,7 +146,7 @@ class Conversion:
             if self.typed and _may_be_code(reading, cells):
                 self.account.latent[reading.column.name] = reading.sql()
             elif self.typed and reading.is_uneven:
-                self.account.keep_code(reading.column.name, reading.sql())
+                self.account.keep_code(reading.column.name)
                 values[reading.column.name] = reading.sql(typed=False)
             else:
                 values[reading.column.name] = reading.sql(typed=self.typed)

@@ -58,9 +58,9 @@ class TextFile:
         except OSError as error:
             raise InputError(f"{self.path.name} cannot be read: {error}. Save it again.") from None
 
-    def head(self) -> str:
+    def head(self, characters: int = _HEAD_BYTES // 4) -> str:
         with self._decoding(), TextIOWrapper(self._stream(), self.encoding) as text:
-            return (text.read(_HEAD_BYTES // 4) + text.readline()).removeprefix("\ufeff")
+            return (text.read(characters) + text.readline()).removeprefix("\ufeff")
 
     def in_utf8(self, copy: Path) -> Path:
         """With one kind of line end, which DuckDB needs."""

@@ -144,4 +144,6 @@ def _field(column: Any) -> Field:
         return Field(column.name, f"DECIMAL({column.precision}, {column.scale})")
     if kind in ("numeric", "float4"):
         return Field(column.name, "FLOAT" if kind == "float4" else "DOUBLE", partial(GRAMMAR.cast, family="float"))
+    if kind == "money":
+        return Field(column.name, "DECIMAL(38, 4)", partial(GRAMMAR.cast, family="decimal"))
     return Field(column.name, "VARCHAR", partial(GRAMMAR.cast, family="text"))
