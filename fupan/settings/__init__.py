@@ -11,6 +11,7 @@ from fupan.settings.connections import Connection
 from fupan.settings.diagnosis import Diagnosing
 from fupan.settings.dictionary import Metric, Table
 from fupan.settings.evaluation import Evaluating
+from fupan.settings.feishu import FeishuApp
 from fupan.settings.fields import Block, Language
 from fupan.settings.jobs import Job
 from fupan.settings.model import Model, Tracing
@@ -49,6 +50,7 @@ class Settings(Block):
     services: dict[str, Service] = Field({}, exclude=True, description="What the specialists of a diagnosis read.")
     chains: dict[str, Chain] = Field({}, exclude=True, description="Each business line's jobs, tables and metrics.")
     channels: dict[str, Channel] = Field({}, exclude=True, description="Where messages go.")
+    feishu: FeishuApp | None = Field(None, exclude=True, description="The app of `fupan feishu`.")
     reports: dict[str, ScheduledReport] = Field({}, exclude=True, description="Retrospectives on a schedule.")
     serve: Serve = Field(default_factory=Serve, exclude=True, description="How `fupan serve` runs.")
     store: str | None = Field(

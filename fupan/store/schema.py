@@ -219,6 +219,14 @@ grades = Table(
     Column("body", JSON, nullable=False),
 )
 
+chat_messages = Table(
+    "chat_messages",
+    metadata,
+    Column("id", String(100), primary_key=True),
+    Column("at", DateTime(timezone=True), nullable=False, index=True),
+    Column("answered", Boolean, nullable=False),
+)
+
 posts = Table(
     "posts",
     metadata,

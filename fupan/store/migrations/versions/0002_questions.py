@@ -44,6 +44,12 @@ def upgrade() -> None:
         sa.Column("body", sa.JSON, nullable=False),
     )
     op.create_table(
+        "chat_messages",
+        sa.Column("id", sa.String(100), primary_key=True),
+        sa.Column("at", sa.DateTime(timezone=True), nullable=False, index=True),
+        sa.Column("answered", sa.Boolean, nullable=False),
+    )
+    op.create_table(
         "posts",
         sa.Column("run", sa.String(40), primary_key=True),
         sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),

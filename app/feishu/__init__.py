@@ -1,0 +1,1 @@
+"""`fupan feishu`: a Feishu or Lark app that answers questions."""
