@@ -40,6 +40,7 @@ def _claims(source: str) -> Iterator[Claim]:
     for each in find_quantities(source):
         if each.kind == "plain":
             yield Claim(value=each.value, style="number", method="observed")
+            yield Claim(value=each.value, style="times", method="observed")  # As in "it failed 3 times".
             yield Claim(value=each.value if abs(each.value) < 1 else None, style="share", method="observed")
         elif each.kind == "times":
             yield Claim(value=each.value, style="times", method="observed")

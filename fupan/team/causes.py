@@ -64,9 +64,7 @@ class Causes:
 
     def is_sound(self, subject: Clue) -> bool:
         """Whether it was checked in full, whatever was found."""
-        doubts = [
-            post for post in self.with_state(subject, "unknown") if of(post).kind not in ("unlinked", "closed_to_role")
-        ]
+        doubts = [post for post in self.with_state(subject, "unknown") if of(post).kind != "unlinked"]
         return bool(self.with_state(subject, "healthy") or self.with_state(subject, "fault")) and not doubts
 
     def upstream(self, subject: Clue, fault: Evidence | None = None) -> list[Clue]:

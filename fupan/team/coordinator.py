@@ -71,7 +71,7 @@ class Coordinator:
     def _opening(self) -> list[Lead]:
         clues, key = self.inquiry.clues, "named"
         if not clues and self.has_model:
-            answer = choose_subjects(self.inquiry, self._open([*self.lineage.watched, *self.lineage.known]))
+            answer = choose_subjects(self.inquiry, list(dict.fromkeys([*self.lineage.watched, *self.lineage.known])))
             self._heard(answer.author)
             clues, key = answer.value or [], "guessed"
         if not clues:
@@ -79,7 +79,7 @@ class Coordinator:
             watched = [clue for clue in self.lineage.watched if clue.kind == "metric"]
             metrics = watched or [clue for clue in known if clue.kind == "metric"]
             others = [clue for clue in [*self.lineage.watched, *known] if clue.kind != "metric"]
-            clues, key = self._open([*metrics[:MOST_SURVEYED], *others]), "survey"
+            clues, key = list(dict.fromkeys([*metrics[:MOST_SURVEYED], *others])), "survey"
         return self._ask_about(clues, key)
 
     def _ask_about(self, clues: list[Clue], key: str, remark: Post | None = None) -> list[Lead]:
@@ -164,14 +164,11 @@ class Coordinator:
         answered = {post.evidence.subject for post in self.board.read()[self.since :] if post.evidence}
         left = {lead.clue: lead for lead in leads if lead.clue not in answered}.values()
         for lead in [] if self.allowance.stopped else left:
-            if self._open([lead.clue]):
-                self._unanswered(lead, "untaken")
-            elif lead.source.evidence and lead.source.evidence.state != "healthy":
-                self._unanswered(Lead(lead.source.evidence.subject, lead.source, lead.window), "closed_to_role")
+            self._unanswered(lead, "untaken")
 
     def _leave(self, leads: Sequence[Lead]) -> None:
         """What the budget did not stretch to."""
-        for lead in {lead.clue: lead for lead in leads if self._open([lead.clue])}.values():
+        for lead in {lead.clue: lead for lead in leads}.values():
             takers = [desk for desk in self.desks.values() if lead.clue.kind in desk.specialist.takes]
             if not takers or any(lead.clue not in desk.checked for desk in takers):
                 self._unanswered(lead, "unreached")
@@ -188,7 +185,7 @@ class Coordinator:
             return []
         posts = self.board.read()
         seen = [post.evidence.subject for post in posts if post.evidence]
-        answer = plan_tasks(self.inquiry, self.specialists, self._open([*seen, *self.lineage.known]), posts)
+        answer = plan_tasks(self.inquiry, self.specialists, list(dict.fromkeys([*seen, *self.lineage.known])), posts)
         self._heard(answer.author)
         self.plans = self.plans - 1 if answer.value else 0
         return answer.value or []
@@ -224,11 +221,6 @@ class Coordinator:
             f"diagnosis_post.{key}", specialist=self.inquiry.member(assignment.specialist), names=names
         )
         return self.board.post(COORDINATOR, "task", said, assignment=assignment, about=about)
-
-    def _open(self, clues: Sequence[Clue]) -> list[Clue]:
-        """A limited role is not told of jobs and warehouses."""
-        sees_all = self.inquiry.workspace.caller.sees_all
-        return [clue for clue in dict.fromkeys(clues) if sees_all or clue.kind in self.kinds]
 
 
 def _in_parallel(work: Sequence[Callable[[], None]]) -> None:

@@ -17,7 +17,7 @@ from fupan.team.prompts import say
 from fupan.team.specialists import Specialist, standard_checks
 from fupan.wording import printable
 
-GIST_TOKENS = 120
+GIST_TOKENS, MOST_GISTS = 120, 6
 
 
 class Desk:
@@ -53,15 +53,17 @@ class Desk:
         return output.id
 
     def remember(self, output: Table, gist: str = "") -> None:
-        """Older results show their first rows while there is room. The latest has its preview beside the task."""
+        """Recent results show their first rows while there is room. The latest has its preview beside the task."""
+        if len(self.history) >= MOST_GISTS:
+            old = list(self.history.values())[-MOST_GISTS]
+            self.history[old.id] = replace(old, summary=old.short)
         heading = inert(cut(output.heading(), GIST_TOKENS))
         self.history[output.id] = Entry(output.id, heading, f"{heading}\n{inert(gist)}".strip(), heading, heading, "")
 
     def post(self, task: Post, evidence: Evidence) -> None:
-        if not self.workspace.caller.sees_all:  # A limited role is not told of jobs and warehouses.
-            open_to = [clue for clue in evidence.upstream if clue.kind in self.kinds]
-            evidence = evidence.model_copy(update={"upstream": open_to})
-        evidence = evidence.model_copy(update={"statement": printable(evidence.statement)})
+        zone = self.workspace.settings.zone
+        at, until = (moment and moment.astimezone(zone) for moment in (evidence.at, evidence.until))
+        evidence = evidence.model_copy(update={"statement": printable(evidence.statement), "at": at, "until": until})
         self.board.post(self.specialist.name, "evidence", evidence.statement, evidence=evidence, about=task.id)
         if entry := self.history.get(evidence.result or ""):
             finding = " ".join(filter(None, [entry.finding, inert(evidence.statement)]))

@@ -1,5 +1,6 @@
 """What feeds what, as the dictionary and the chains tell it."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from fupan.errors import InputError
@@ -13,17 +14,14 @@ from fupan.workspace import Workspace
 
 
 class Lineage:
-    """Of the metrics and tables, it knows only those that the caller may see."""
+    """A limited role knows its own metrics and tables, and no job or warehouse."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.dictionary = Dictionary(restricted(workspace))
         settings = self.dictionary.workspace.settings
-        named = {
-            "metric": settings.metrics,
-            "table": settings.tables,
-            "job": settings.jobs,
-            "connection": settings.connections,
-        }
+        named: dict[str, Iterable[str]] = {"metric": settings.metrics, "table": settings.tables}
+        if workspace.caller.sees_all:
+            named |= {"job": settings.jobs, "connection": settings.connections}
         self._feeds: dict[Clue, list[Clue]] = {
             Clue(kind=kind, name=name): [] for kind, names in named.items() for name in names
         }

@@ -26,7 +26,7 @@ _LATELY = [
 ]
 _CLOCK = re.compile(
     r"(?P<part>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上?|早)? ?"
-    r"(?<![\d:+])(?P<hour>\d{1,2}|十[一二]|[二两三四五六七八九十])"
+    r"(?<![\d:+])(?P<hour>\d{1,2}|十[一二]|[二两三四五六七八九十]|(?<=[晨午])一)"
     r"(?::(?P<minute>\d\d)(?::\d\d)?|点(?P<half>半)?|(?= ?[ap]m\b)| o'clock) ?(?P<meridiem>[ap]m\b)?"
 )
 _SINCE = re.compile(r"\b(?:since|from|after)\b|以来|[点日号天\d] ?[起后]|开始|之后|以后|至今")

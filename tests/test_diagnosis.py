@@ -1,0 +1,183 @@
+"""Diagnoses with no model, from the question to the report."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pandas as pd
+import pytest
+
+from fupan.errors import InputError
+from fupan.review.desk import may_open
+from fupan.store import diagnoses
+from fupan.store.runs import open_run
+from fupan.store.traces import read_trace
+from fupan.workspace import Workspace
+from tests import hours
+from tests.diagnoses import FAILED, FINE, cause_of, diagnose, late, loaded, posts_of, store_of, usual
+
+SECTIONS = ("chain", "reach", "timeline", "next_steps", "to_check", "also_found", "ruled_out")
+
+
+def recent(frame):
+    return frame["at"] >= hours.hour(-3)
+
+
+def test_it_follows_a_drop_to_a_late_table_and_on_to_its_job(folder):
+    with loaded(folder, late(), load_orders=FAILED | {"error": "<script>disk full</script>"}, send_mail=FAILED):
+        found = folder.json("diagnose", "Why did orders drop today?", "--at", hours.stamp(0))
+    evidence = {int(id): each for id, each in found["evidence"].items()}
+    assert [evidence[each["citations"][0]]["kind"] for each in found["chain"]] == ["failed", "late", "incomplete"]
+    assert found["root_cause"]["subject"] == {"kind": "job", "name": "load_orders"}
+    assert found["next_steps"][0]["statement"] == "Run it again."
+    assert [each["at"] for each in found["timeline"]] == [hours.stamp(-4)] * 3
+    assert "send_mail" not in str(found) and not found["to_check"]
+
+    before = [usual()["at"].between(hours.hour(h - 4), hours.hour(h), "left").sum() for h in (-168, -336, -504)]
+    assert f"reads 0, against the usual {round(sum(before) / 3, 2):g}" in found["summary"]
+    cited = [each["citations"] for name in SECTIONS for each in found[name]]
+    assert all(ids and set(ids) <= set(evidence) for ids in cited)
+
+    page = (folder.path / "reports" / f"{found['run']}.html").read_text(encoding="utf-8")
+    assert "<script>disk" not in page and "&lt;script&gt;disk full" in page
+    assert set(re.findall(r'href="#(post-\d+)"', page)) <= set(re.findall(r'id="(post-\d+)"', page))
+    with store_of(folder) as store:
+        assert diagnoses.recent_diagnoses(store, 5)[0].summary == found["summary"]
+        spans = {span.id: span for span in read_trace(store, found["run"])}
+    [check] = [span for span in spans.values() if span.name == "loader: job load_orders"]
+    assert spans[check.parent].name == "follow_clues"
+
+
+def test_a_real_drop_is_the_business_and_a_failure_behind_sound_data_is_not_blamed(folder):
+    frame = hours.orders({(hour, "A"): 8 for hour in range(-4, 0)}, cities="AB", usual=40, days=22)
+    with loaded(folder, frame, load_orders=FAILED):
+        found = diagnose(folder, "今天 orders 为什么下降？")
+    assert (found.outcome, cause_of(found), found.language) == ("business", ("metric", "orders", "business"), "zh")
+    assert "city「A」（32，" in found.reach[-1].statement
+    assert "load_orders" in found.also_found[0].statement and "load_orders" in found.to_check[0].statement
+
+
+@pytest.mark.parametrize(
+    ("spoil", "kind", "words"),
+    [
+        (lambda f: pd.concat([f, f[recent(f)]]), "duplicates", f"has {recent(usual()).sum()} duplicated rows"),
+        (lambda f: f.assign(fare=f["fare"].mask(recent(f))), "nulls", "Column fare"),
+        (lambda f: f.assign(fare=f["fare"].mask(recent(f), 5000)), "range", "from 5,000 to 5,000"),
+    ],
+)
+def test_bad_rows_are_the_cause(folder, spoil, kind, words):
+    found = diagnose(hours.watch(folder, spoil(usual()), monitors="{}"), "gmv looks wrong since 9am")
+    assert cause_of(found) == ("table", "orders", kind)
+    assert words in found.root_cause.statement and found.timeline[0].at.isoformat() == hours.stamp(-3)
+
+
+def test_a_part_that_is_gone_is_a_fault_only_if_its_job_failed(folder):
+    frame = usual()[~(recent(usual()) & (usual()["city"] == "B"))]
+    with loaded(folder, frame, load_orders=FAILED) as loader:
+        assert cause_of(diagnose(folder, "orders fell")) == ("job", "load_orders", "failed")
+        loader.replies["/jobs/load_orders"] = FINE
+        found = diagnose(folder, "orders fell")
+    assert found.outcome == "business" and "no rows for city B" in found.to_check[0].statement.replace(" =", "")
+
+
+def test_an_incident_is_diagnosed_as_of_its_own_time_and_an_inspection_remembers_the_columns(folder):
+    hours.inspect(hours.watch(folder, usual(), monitors="{m: {metric: gmv}}"), -1)
+    folder.write(orders=usual().rename(columns={"fare": "amount"}))
+    [incident] = hours.inspect(folder)["incidents"]
+    found = folder.json("diagnose", "--incident", incident["id"])
+    assert (found["root_cause"]["kind"], found["at"]) == ("schema", hours.stamp(0))
+    assert "fare is gone, amount was added" in found["summary"] and not found["to_check"]
+
+
+def test_with_nothing_named_all_is_checked_in_parallel_and_a_check_that_fails_goes_to_a_person(folder, monkeypatch):
+    from fupan.team.desk import Desk
+
+    together, check = Barrier(3, timeout=30), Desk.check
+    monkeypatch.setattr(Desk, "check", lambda *arguments: (together.wait(), check(*arguments)))
+    with loaded(folder, usual()) as loader:
+        found = diagnose(folder, "Is anything wrong?")
+        assert (found.outcome, found.root_cause, found.calls) == ("healthy", None, 4)
+        del loader.replies["/jobs/send_mail"]
+        found = diagnose(folder, "Is anything wrong?")
+    assert (found.outcome, found.root_cause) == ("unclear", None)
+    assert "send_mail" in found.to_check[0].statement and "404" in found.to_check[0].statement
+
+
+def test_it_stops_at_its_budget_with_what_it_has(folder):
+    with loaded(folder, late(), "diagnosis: {calls: 2}", load_orders=FAILED) as loader:
+        found = diagnose(folder, "Why did orders drop?")
+    assert (found.stopped_at_budget, found.calls, loader.requests) == (True, 2, [])
+    assert cause_of(found) == ("table", "orders", "late") and "partial" in found.summary
+    assert found.to_check[0].statement == "The budget ran out before job load_orders was checked."
+    assert len(posts_of(folder, found.run, "warning")) == 2
+
+
+def test_what_a_user_adds_meanwhile_takes_effect(folder):
+    def answer_and_remark(_):
+        with store_of(folder) as store:
+            diagnoses.add_remark(store, "mine", "Ann", "Try send mail. It began on 16 March")
+            diagnoses.add_remark(store, "mine", "Ann", "It rained")
+        loader.replies["/jobs/load_orders"] = FINE
+        return FINE
+
+    with loaded(folder, usual(), send_mail=FAILED, load_orders=answer_and_remark) as loader:
+        found = diagnose(folder, "Is job load_orders well?", run="mine")
+    assert cause_of(found) == ("job", "send_mail", "failed") and found.start.isoformat() == "2026-03-16T00:00:00+08:00"
+    assert found.to_check[-1].statement.endswith("It rained")
+    assert "has finished" in folder.json("diagnose", "--add", "mine", "too late", status=2)["error"]
+    with pytest.raises(InputError, match="already"):
+        diagnose(folder, "again", run="mine")
+
+
+def test_posts_from_many_threads_are_numbered_in_order_and_no_remark_is_lost(folder):
+    def remark(number):
+        with store_of(folder) as store:
+            diagnoses.add_remark(store, "run", "Ann", f"remark {number}")
+
+    with store_of(hours.watch(folder)) as store:
+        open_run(store, "run", "diagnosis", "")
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(remark, range(11)))
+        assert folder.json("diagnose", "--add", "run", "one", "more")["text"] == "one more"
+        assert [post.id for post in diagnoses.read_posts(store, "run", after=2)] == list(range(3, 13))
+        assert not diagnoses.close_board(store, "run", "coordinator", "", remarks_read=11)
+        assert diagnoses.close_board(store, "run", "coordinator", "", remarks_read=12)
+    with pytest.raises(InputError, match="has finished"):
+        remark(13)
+
+
+def test_a_limited_role_sees_its_own_rows_no_job_and_no_wider_diagnosis(folder):
+    roles = "roles: {a: {rows: {city: A}, hide: [orders.wait]}, b: {rows: {city: B}}}"
+    with loaded(folder, late(), roles, load_orders=FAILED) as loader:
+        found = diagnose(folder, "Why did orders drop? Is it load_orders?", role="a", user="Ann")
+    told = found.model_dump_json(exclude={"question"}) + str(posts_of(folder, found.run)[1:]).replace(
+        found.question, ""
+    )
+    assert cause_of(found) == ("table", "orders", "late") and "beyond your data role" in found.to_check[0].statement
+    assert "load_orders" not in told and not loader.requests
+    assert re.search(r"usual 1\d\d\b", found.summary), "two cities would have over 300"
+    for role, may in {"a": True, "b": False}.items():
+        assert may_open(Workspace.open(folder.path).acting(role), found.report.name) == may
+        with store_of(folder, role) as store:
+            assert (
+                bool(diagnoses.read_posts(store, found.run)) == bool(diagnoses.read_diagnosis(store, found.run)) == may
+            )
+    assert "has no diagnosis" in folder.run("diagnose", "--add", found.run, "x", "--role", "b").err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        ([], "needs a question"),
+        (["x" * 1001], "Shorten it"),
+        (["--incident", "nope"], "fupan incidents"),
+        (["orders", "--at", "soon"], "2026-03-02T14:00"),
+        (["orders on 2031-01-01"], "has not come yet"),
+        (["orders in 2025-01-01..2025-12-31"], "fupan retro"),
+        (["--add", "nope", "hello"], "has no diagnosis"),
+    ],
+)
+def test_bad_input_gets_one_error_and_leaves_no_run(folder, arguments, remedy):
+    ran = hours.watch(folder).run("diagnose", *arguments)
+    assert ran.status == 2 and remedy in ran.err and ran.err.count("\n") == 1
+    assert not (folder.path / "reports").exists()
