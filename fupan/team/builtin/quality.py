@@ -99,12 +99,18 @@ def _freshness(look: Look, table: Clue, fresh: Freshness) -> Iterator[Found]:
         through = min(fresh.progress.through, look.assignment.end)
         said = voice.say("diagnosis_table.fresh", table=table.name, time=voice.moment(through))
         yield look.evidence(table, "freshness", "healthy", "fresh", said), rows
-    elif not any(each.kind != "connection" for each in look.lineage.upstream(table)):
+    elif not _has_a_feeder(look, table):
         # Any job may be the one. They are looked at, but no fault of theirs is blamed.
         jobs = [each for each in look.lineage.known if each.kind == "job"]
         key = "unlinked" if look.warehouse.workspace.caller.sees_all else "closed"
         said = voice.say(f"diagnosis_table.{key}", table=table.name)
         yield look.evidence(table, "freshness", "unknown", "unlinked", said, upstream=jobs), []
+
+
+def _has_a_feeder(look: Look, table: Clue) -> bool:
+    fed = {key for service in look.round.settings.services.values() for key in service.feeds}
+    chained = any(each.kind != "connection" for each in look.lineage.upstream(table))
+    return chained or not fed.isdisjoint([table.name, f"table:{table.name}"])
 
 
 def _loading(look: Look, table: str, holes: list[Signal]) -> Rows:
