@@ -25,8 +25,8 @@ SPARK, FLINK = Path(sys.prefix, "spark/pyspark"), Path(sys.prefix, "flink/pyflin
 SMALL_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
-def check(folder, specialist, kind, name):
-    now = datetime.now(UTC)
+def check(folder, specialist, kind, name, hours_ago=0):
+    now = datetime.now(UTC) - timedelta(hours=hours_ago)
     clues = [Clue(kind=kind, name=name)]
     asked = Assignment(specialist=specialist, question="", start=now - timedelta(days=1), end=now, clues=clues)
     return [evidence for evidence, _ in standard_checks(Workspace.open(folder.path), specialist, asked)]

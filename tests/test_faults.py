@@ -84,7 +84,6 @@ def stage(folder, prefect_server):
 
 
 def blamed(found):
-    print(found.summary)
     return found.root_cause and (found.root_cause.subject.kind, found.root_cause.subject.name, found.root_cause.kind)
 
 
@@ -101,6 +100,7 @@ def test_a_failed_load_and_not_another_job_that_failed_earlier(stage):
     assert "A disk is full" in found.next_steps[0].statement
 
 
+@pytest.mark.slow
 def test_a_stuck_load_asked_about_in_chinese(stage):
     stage.prefect.run(stage.load, ago(hours=4))
     found = stage.diagnose(orders(late=True), "最近6小时订单量为什么下降了？")
@@ -108,28 +108,33 @@ def test_a_stuck_load_asked_about_in_chinese(stage):
     assert found.root_cause.statement.startswith("任务")
 
 
+@pytest.mark.slow
 def test_a_load_that_no_worker_takes(stage):
     stage.prefect.run(stage.load, None, due=ago(hours=4))
     assert blamed(stage.diagnose(orders(late=True))) == ("job", "load", "late")
 
 
+@pytest.mark.slow
 def test_a_load_that_someone_paused(stage):
     stage.job("load", paused=True)
     assert blamed(stage.diagnose(orders(late=True))) == ("job", "load", "paused")
 
 
+@pytest.mark.slow
 def test_the_first_of_two_jobs_that_failed_in_turn(stage):
     stage.fail(stage.job("extract"), "ConnectionError: could not connect to the source")
     stage.fail(stage.load, "FileNotFoundError: extract.csv")
     assert blamed(stage.diagnose(orders(late=True), steps="extract, load")) == ("job", "extract", "failed")
 
 
+@pytest.mark.slow
 def test_a_late_table_whose_job_failed_once_and_recovered(stage):
     stage.fail(stage.load, "TimeoutError")
     stage.ran(stage.load, [2, 1, 0])
     assert blamed(stage.diagnose(orders(late=True))) == ("table", "orders", "late")
 
 
+@pytest.mark.slow
 def test_a_late_table_whose_scheduler_is_down(stage):
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
@@ -147,12 +152,14 @@ def test_a_true_business_drop_with_healthy_pipelines(stage):
     assert not found.also_found
 
 
+@pytest.mark.slow
 def test_a_business_drop_while_an_unrelated_job_fails(stage):
     stage.ran(stage.load, range(4, -1, -1))
     stage.fail(stage.job("train"), "MemoryError")
     assert blamed(stage.diagnose(orders(dropped=True))) == BUSINESS
 
 
+@pytest.mark.slow
 def test_rows_loaded_twice(stage):
     stage.ran(stage.load, range(4, -1, -1))
     frame = orders()
@@ -160,12 +167,14 @@ def test_rows_loaded_twice(stage):
     assert blamed(found) == ("table", "orders", "duplicates")
 
 
+@pytest.mark.slow
 def test_a_renamed_column(stage):
     stage.ran(stage.load, range(4, -1, -1))
     found = stage.diagnose(orders().rename(columns={"fare": "price"}), "What happened to gmv today?")
     assert blamed(found) == ("table", "orders", "schema")
 
 
+@pytest.mark.slow
 def test_nothing_wrong(stage):
     stage.ran(stage.load, range(4, -1, -1))
     found = stage.diagnose(orders())
@@ -231,16 +240,15 @@ def test_a_stuck_load_and_not_the_lock_on_another_table(stage, in_postgres):
 
 
 @pytest.mark.jvm
-def test_a_failed_spark_job_behind_a_late_table_behind_a_drop(stage, spark_runs):
+def test_a_failed_spark_job_behind_a_late_table_behind_a_drop(folder, prefect_server, spark_runs):
     """Nothing but the flow run's log links the job to the application."""
-    stage.folder.write(orders=orders(late=True))
     yaml = f"""
         jobs: {{load: {{flow: spark-orders}}}}
         chains: {{main: {{steps: [load, orders, orders]}}}}
-        services: {{prefect: '{stage.prefect.api}', spark: '{spark_runs}'}}
+        services: {{prefect: '{prefect_server.api}', spark: '{spark_runs}'}}
     """
-    stage.folder.write(YAML.format(source="orders.parquet") + dedent(yaml))
-    found = diagnosis(QUESTION, workspace=stage.folder.path)
+    folder.write(YAML.format(source="orders.parquet") + dedent(yaml), orders=orders(late=True))
+    found = diagnosis(QUESTION, workspace=folder.path)
     assert blamed(found)[::2] == ("spark_application", "failed")
     assert path(found) == ["spark_application", "job", "table", "metric"]
     assert "'12,50'" in found.root_cause.statement

@@ -91,7 +91,7 @@ def test_only_what_is_configured_joins_and_only_for_unlimited_roles(folder):
         assert not outside & find_specialists(limited).keys()
         with pytest.raises(Refusal):
             perform(limited, found["batch"], "applications", {})
-    for finding in (each for name in outside for check in found[name].checks for each in check.findings):
+    for finding in (each for name in outside for own in found[name].checks for each in own.findings):
         assert finding.statement.keys() == {"en", "zh"}
 
 
@@ -166,6 +166,22 @@ def test_pages_are_followed_to_the_end_or_to_the_limit(folder, service):
 def test_a_reply_that_is_not_ready_is_asked_for_again(folder, service):
     service.replies["/lag"] = lambda _: {"lag": 4} if len(service.requests) > 1 else {"pending": True}
     assert ask(folder, "lag") == [{"lag": 4}]
+
+
+def test_a_busy_service_is_asked_again_if_there_is_time(folder, service):
+    service.replies["*"] = lambda sent: {"size": 1} if len(service.requests) > 1 else sent.answer(503)
+    assert ask(folder, name="a") == [{"size": 1}]
+    service.replies["*"] = lambda sent: sent.answer(429, **{"Retry-After": "3600"})
+    with pytest.raises(ServiceError, match="HTTP 429"):
+        ask(folder, name="a")
+    assert len(service.requests) == 3
+
+
+def test_the_present_state_is_no_evidence_of_the_past(folder, service):
+    add(folder, QUEUES.replace("takes: queue", "takes: queue\n    live: true"))
+    service.replies["*"] = {"consumers": 0}
+    assert verdicts(check(folder, "queues", "queue", "a")) == [("fault", "stalled")]
+    assert verdicts(check(folder, "queues", "queue", "a", hours_ago=2)) == [("unknown", "past")]
 
 
 def test_a_redirect_or_a_proxy_is_not_followed(folder, service, monkeypatch):
@@ -250,6 +266,18 @@ def test_a_mistake_in_a_folder_names_its_place(folder, service, old, new, messag
         find_specialists(opened(folder))
 
 
+@pytest.mark.parametrize(
+    ("name", "header"), [("AUTH_STRING", f"Basic {b64encode(b'me:s3same').decode()}"), ("KEY", "Bearer me:s3same")]
+)
+def test_the_scheduler_signs_in_as_prefects_own_client_does(folder, monkeypatch, name, header):
+    with api() as prefect:
+        prefect.replies["/api/work_pools/filter"] = []
+        monkeypatch.setenv("PREFECT_API_URL", f"{prefect.url}/api")
+        monkeypatch.setenv(f"PREFECT_API_{name}", "me:s3same")
+        assert perform(opened(folder.write(f"{TABLES}jobs: {{load: }}")), "scheduler", "work_pools", {}) == []
+    assert prefect.requests[0].headers["Authorization"] == header
+
+
 def test_feeds_must_name_a_table_or_job(folder, service):
     folder.write(service.yaml.replace("{url:", "{feeds: {order: a}, url:"))
     with pytest.raises(InputError, match=r'fupan.yaml:3: "order" is no table or job. Did you mean "orders"'):
@@ -279,6 +307,7 @@ def test_starrocks_sql_on_tables_with_its_documented_columns(folder, monkeypatch
         CREATE SCHEMA sys; CREATE SCHEMA info;
         CREATE TABLE sys.fe_locks (lock_object TEXT, lock_mode TEXT, hold_time_ms BIGINT, thread_info TEXT, waiter_list TEXT);
         INSERT INTO sys.fe_locks VALUES ('7', 'WRITE', 90000, 'thread', ''), ('8', 'READ', 90000, 'thread', '');
+        ALTER TABLE sys.fe_locks ADD start_time TIMESTAMP DEFAULT '2026-03-02';
         CREATE TABLE info.tables_config AS FROM (VALUES ('dws', 'a', 7), ('dws', 'd', 8)) t(TABLE_SCHEMA, TABLE_NAME, TABLE_ID);
         CREATE TABLE info.routine_load_jobs AS
           FROM (VALUES ('kafka', 'dws', 'b', 'PAUSED', TIMESTAMP '2026-03-02', 'too many filtered rows'))

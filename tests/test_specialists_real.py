@@ -101,9 +101,8 @@ def test_the_warehouse_names_who_holds_each_lock(folder, postgres):
         assert running[holder.info.backend_pid]["seconds"] >= 5
         assert not [secret for secret in ("hunter2", PASSWORD) if secret in str([running, found])]
 
-        folder.write(
-            f"connections: {{dwh: '{postgres.url.replace(f'fupan:{IN_URL}', 'sp_reader:reading')}'}}\ntables: {{{tables}}}"
-        )
+        reader = postgres.url.replace(f"fupan:{IN_URL}", "sp_reader:reading")
+        folder.write(f"connections: {{dwh: '{reader}'}}\ntables: {{{tables}}}")
         assert verdicts(check(folder, "warehouse", "connection", "dwh")) == [("fault", "locked")] * 2
         holder.rollback()
         waiting.join()

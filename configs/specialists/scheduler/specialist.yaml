@@ -107,6 +107,7 @@ checks:
           operation: runs
           name: run
           given: {flow: job.flow, deployment: job.deployment, states: "['FAILED', 'CRASHED']", start: start, end: end}
+          where: run.ended and run.ended <= end
         statement:
           en: "Job {{ job.job }} failed at {{ run.ended }}, and has succeeded since. {{ run.message }}"
           zh: "任务 {{ job.job }} 曾在 {{ run.ended }} 失败，之后已成功运行。{{ run.message }}"

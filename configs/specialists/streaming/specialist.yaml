@@ -78,6 +78,7 @@ operations:
 
 checks:
   - takes: flink_job
+    live: true
     find:
       operation: jobs
       name: job
@@ -102,6 +103,7 @@ checks:
           en: "Flink job {{ job.name }} keeps restarting, at least {{ count }} times within the hour: {{ error.cause }}"
           zh: "Flink 作业 {{ job.name }} 反复重启，一小时内至少 {{ count }} 次：{{ error.cause }}"
         next_step: *mend
+        at: error.at
       - kind: stopped
         when: job.state != 'RUNNING' and (job.state != 'FINISHED' or job.type == 'STREAMING')
         statement:
@@ -145,6 +147,7 @@ checks:
         next_step:
           en: Look at that next step for skew or a slow external call, or raise its parallelism.
           zh: 排查该下游算子是否存在数据倾斜或外部调用过慢，必要时提高并行度。
+        at: now
       - kind: restarted
         fault: false
         read: {<<: *errors, where: error.at >= start}

@@ -59,7 +59,7 @@ operations:
           WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND relpersistence <> 't'
         )
         SELECT name AS relation, CAST(holder AS TEXT) AS holder, a.usename AS "user", a.state, a.query,
-               count(DISTINCT waiter) AS waiting,
+               count(DISTINCT waiter) AS waiting, coalesce(min(since), a.xact_start) AS since,
                CAST(EXTRACT(EPOCH FROM now() - coalesce(min(since), a.xact_start)) AS INT) AS seconds,
                (SELECT string_agg(n.name, ' ') FROM reach JOIN named AS n ON n.oid = reader WHERE reach.relation = o.relation) AS reaches
         FROM obstacles AS o JOIN named ON named.oid = o.relation LEFT JOIN pg_stat_activity AS a ON a.pid = holder
@@ -68,7 +68,7 @@ operations:
       # The lock manager names a table or a database by its id.
       starrocks: |
         SELECT coalesce(concat(t.table_schema, '.', t.table_name), l.lock_object) AS relation, l.thread_info AS holder,
-               l.lock_mode AS state, l.waiter_list AS waiters, l.hold_time_ms DIV 1000 AS seconds
+               l.lock_mode AS state, l.waiter_list AS waiters, l.start_time AS since, l.hold_time_ms DIV 1000 AS seconds
         FROM sys.fe_locks AS l LEFT JOIN information_schema.tables_config AS t ON CAST(t.table_id AS STRING) = l.lock_object
         WHERE l.lock_mode IN ('EXCLUSIVE', 'WRITE') OR l.waiter_list NOT IN ('', '[]')
         ORDER BY l.hold_time_ms DESC
@@ -113,6 +113,7 @@ operations:
 
 checks:
   - takes: connection
+    live: true
     findings:
       # PostgreSQL shows the age of another user's transaction only to pg_read_all_stats.
       - kind: locked
@@ -134,6 +135,7 @@ checks:
         next_step:
           en: Find out whose session {{ lock.holder }} is, have it commit or end it, and run the load again.
           zh: 确认会话 {{ lock.holder }} 的归属，让其提交或将其终止，再重跑导入。
+        at: lock.since or now
       - kind: load_paused
         read: {operation: routine_loads, name: load, where: load.state == 'PAUSED'}
         tables: load.relation
@@ -164,6 +166,7 @@ checks:
         next_step:
           en: Look at its plan and at what it waits for, and end it if it was abandoned.
           zh: 查看其执行计划和等待事件；如已无人使用，将其终止。
+        at: now.timestamp() - query.seconds
     healthy:
       en: "{{ clue }} has no lasting lock, failed load or query of over 10 minutes."
       zh: "{{ clue }} 没有长时间的锁、失败的导入或超过 10 分钟的查询。"

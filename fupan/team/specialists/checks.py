@@ -4,11 +4,13 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 from fupan.errors import FupanError, Refusal, ServiceError
 from fupan.evidence import Assignment, Clue, Evidence
+from fupan.periods import HOUR
 from fupan.settings.fields import listed
 from fupan.team import builtin
 from fupan.team.specialists.expressions import evaluate, render
@@ -60,11 +62,14 @@ class _Examination:
         run: str | None,
     ) -> None:
         self.workspace, self.specialist, self.assignment = workspace, specialist, assignment
-        self.check, self.clue, self.run = check, clue, run
+        self.check, self.clue, self.run, self.now = check, clue, run, assignment.now or assignment.end
         self._read: dict[str, Rows] = {}
 
     def evidence(self) -> Iterator[Shown]:
         find, found, failures = self.check.find, False, []
+        if self.check.live and self._places() and datetime.now(UTC) - self.now > HOUR:
+            yield self._evidence("unknown", "past", _say(self.workspace, "past", name=self.clue.name)), []
+            return
         for place in (places := self._places()):
             names = self._names(place)
             try:
@@ -89,7 +94,7 @@ class _Examination:
 
     def _names(self, place: str) -> Names:
         settings, asked = self.workspace.settings, self.assignment
-        times = {"start": asked.start, "end": asked.end, "now": asked.now or asked.end}
+        times = {"start": asked.start, "end": asked.end, "now": self.now}
         known = {"clue": self.clue.name, "place": place, "zone": settings.zone, "language": settings.language}
         return known | {name: time.astimezone(settings.zone) for name, time in times.items()}
 

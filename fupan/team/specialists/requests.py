@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 from urllib.parse import quote
 
@@ -22,6 +22,7 @@ from fupan.workspace import Workspace
 
 MOST_BYTES = 10_000_000
 SHORTEST_CREDENTIAL = 4
+BUSY_PAUSES = (0.2, 1)
 _STATUSES = {400: "rejected", 401: "login", 403: "login", 404: "absent", 422: "rejected"}
 
 
@@ -68,6 +69,14 @@ def _filled(template: Any, values: Mapping[str, Any]) -> Any:
     return PLACEHOLDER.sub(lambda match: str(values[match[1]]), template) if given else None
 
 
+class _Busy(ServiceError):
+    """Prefect, for one, answers so while its database is locked, and expects to be asked again."""
+
+    def __init__(self, message: str, pause: float | None = None) -> None:
+        super().__init__(message)
+        self.pause = pause
+
+
 class Line:
     """To one service, for one operation: its requests share a time limit, and each is in the audit log."""
 
@@ -88,7 +97,8 @@ class Line:
         if not all((key + value).isascii() and (key + value).isprintable() for key, value in headers.items()):
             raise workspace.error(place, f"a header of service {name} is not one line of ASCII. Correct it.")
         self._base, self._headers = str(url.copy_with(userinfo=b"")).rstrip("/"), headers
-        credentials = [url.password, *(value.rpartition(" ")[2] for key, value in headers.items() if _is_secret(key))]
+        login = url.password or url.username
+        credentials = [login, *(value.rpartition(" ")[2] for key, value in headers.items() if _is_secret(key))]
         self.secrets = [secret for secret in credentials if len(secret) >= SHORTEST_CREDENTIAL]
 
     def send(self, request: Request) -> Any:
@@ -98,12 +108,22 @@ class Line:
         entry, started = f"{request.method} {self._name}:{target} {body}".strip(), monotonic()
         with connect(self._workspace) as store:
             try:
-                reply = self._exchange(request)
+                reply = self._patiently(request)
             except FupanError as error:
                 log_query(store, self._run, entry, monotonic() - started, error=str(error))
                 raise
             log_query(store, self._run, entry, monotonic() - started, row_count=_count(reply))
         return reply
+
+    def _patiently(self, request: Request) -> Any:
+        for pause in BUSY_PAUSES:
+            try:
+                return self._exchange(request)
+            except _Busy as busy:
+                if monotonic() + (pause := busy.pause or pause) >= self._deadline:
+                    raise
+                sleep(pause)
+        return self._exchange(request)
 
     def _exchange(self, request: Request) -> Any:
         late = self.error("slow", seconds=f"{self._seconds:g}")
@@ -124,6 +144,10 @@ class Line:
             ):
                 if (status := response.status_code) in request.empty_on:
                     return None
+                if status in (429, 502, 503):
+                    asked = response.headers.get("Retry-After", "")
+                    error = self.error("failing", path=request.path, status=status)
+                    raise _Busy(str(error), float(asked) if asked.isdecimal() else None)
                 if not response.is_success:
                     trouble = "redirect" if 300 <= status < 400 else _STATUSES.get(status, "failing")
                     raise self.error(trouble, path=request.path, status=status)

@@ -127,7 +127,7 @@ def _connections(workspace: Workspace, dialects: set[str]) -> dict[str, str]:
 
 
 def _feeds(workspace: Workspace, services: Mapping[str, Service], checks: list[Check]) -> list[tuple[Clue, Clue, str]]:
-    known = {"table": workspace.settings.tables, "job": workspace.settings.jobs}
+    known = {"table": list(workspace.settings.tables), "job": list(workspace.settings.jobs)}
     feeds = []
     for name, service in services.items() if checks else ():
         for key, sources in service.feeds.items():
