@@ -21,6 +21,7 @@ tables:
     dimensions: [origin]
     ranges: {wind_speed: [0, 150]}
   airports:
+    description: One destination airport.
     source: airports.parquet
     key: faa
 
@@ -31,7 +32,7 @@ metrics:
     table: flights
     sql: count(*)
     owner: Network planning
-    synonyms: [departures, 航班数]
+    synonyms: [departures, scheduled flights, 航班数]
   cancelled:
     label: Cancelled flights
     description: Scheduled departures with no departure time.
@@ -39,7 +40,7 @@ metrics:
     sql: count(*) filter (dep_time is null)
     better: lower
     owner: Operations control
-    synonyms: [cancellations, 取消航班数]
+    synonyms: [cancellations, 取消航班数, 取消数]
     evidence: [precipitation, visibility, humidity, wind]
   cancel_rate:
     label: Cancellation rate
@@ -68,7 +69,7 @@ metrics:
     unit: min
     better: lower
     owner: Operations control
-    synonyms: [延误中位数]
+    synonyms: [median departure delay, 延误中位数]
     evidence: [precipitation, visibility, wind]
   mean_delay:
     label: Mean delay
@@ -78,7 +79,7 @@ metrics:
     unit: min
     better: lower
     owner: Operations control
-    synonyms: [平均延误]
+    synonyms: [mean departure delay, 平均延误, 平均延误时间]
     evidence: [precipitation, visibility, wind]
   aircraft:
     label: Aircraft
@@ -96,7 +97,7 @@ metrics:
     unit: mi
     better: higher
     owner: Network planning
-    synonyms: [飞行里程]
+    synonyms: [distance flown, 飞行里程]
   stage_length:
     label: Stage length
     description: The mean distance of a flight that left.
@@ -104,12 +105,12 @@ metrics:
     sql: avg(distance) filter (dep_time is not null)
     unit: mi
     owner: Network planning
-    synonyms: [平均航距]
+    synonyms: [mean flight distance, 平均航距]
 
-  precipitation: {description: Mean hourly rain or melted snow., table: weather, sql: avg(precip), unit: in/h, synonyms: [降水量]}
+  precipitation: {description: Mean hourly rain or melted snow., table: weather, sql: avg(precip), unit: in/h, synonyms: [rainfall, 降水量]}
   visibility: {description: Mean visibility., table: weather, sql: avg(visib), unit: mi, synonyms: [能见度]}
   humidity: {description: Mean relative humidity., table: weather, sql: avg(humid) / 100, unit: percent, synonyms: [湿度]}
-  wind: {description: "Median wind speed, since one reading says 1,048 mph.", table: weather, sql: median(wind_speed), unit: mph, synonyms: [风速]}
+  wind: {description: "Median wind speed, since one reading says 1,048 mph.", table: weather, sql: median(wind_speed), unit: mph, synonyms: [wind speed, 风速]}
 
 monitors:  # Try: fupan inspect --replay 2013-02
   cancellations: {metric: cancel_rate, by: [origin, carrier]}

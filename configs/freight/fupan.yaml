@@ -16,6 +16,7 @@ tables:
     hierarchy: [region, city, line]
     ranges: {fare: [0, 20000], wait_s: [0, 7200]}
   cities:
+    description: 一个城市。
     source: cities.parquet
     key: city
     dimensions: [region]
@@ -24,18 +25,21 @@ tables:
     description: 一个城市一小时的降雨。
     source: weather.parquet
     time: observed_at
+    key: [observed_at, city]
     joins: {cities: city}
     dimensions: [city]
   supply:
     description: 一个城市一小时的在线司机数。
     source: supply.parquet
     time: observed_at
+    key: [observed_at, city]
     joins: {cities: city}
     dimensions: [city]
   venues:
     description: 一个城市一天的赛事观众数。
     source: venues.parquet
     time: day
+    key: [day, city]
     joins: {cities: city}
     dimensions: [city]
 
@@ -47,7 +51,7 @@ metrics:
     unit: 单
     better: higher
     owner: 增长运营
-    synonyms: [订单量, 单量]
+    synonyms: [订单量, 单量, 下单量]
   gmv:
     description: 全部订单的运费。
     table: orders
@@ -56,14 +60,14 @@ metrics:
     unit: 元
     better: higher
     owner: 经营分析
-    synonyms: [交易额, 流水]
+    synonyms: [交易额, 成交额, 流水]
   ticket:
     description: 每单平均运费。
     sql: gmv / orders
     unit: 元
     better: higher
     owner: 经营分析
-    synonyms: [客单价]
+    synonyms: [客单价, average order value]
   cancelled:
     description: 被取消的订单，含无人接单的。
     table: orders
@@ -87,7 +91,7 @@ metrics:
     unit: 秒
     better: lower
     owner: 履约运营
-    synonyms: [应答时长]
+    synonyms: [应答时长, 应答时间]
     evidence: [rainfall, peak_supply, attendance]
     retired:
       - {sql: avg(wait_s), until: 2025-11-30, reason: 均值易受少数超长等待影响。}
@@ -98,7 +102,7 @@ metrics:
     unit: 人
     better: higher
     owner: 运力运营
-    synonyms: [接单司机数]
+    synonyms: [接单司机数, 司机数]
 
   rainfall: {description: 每小时平均降雨。, table: weather, sql: avg(rain_mm), unit: mm, synonyms: [降雨量]}
   peak_supply:

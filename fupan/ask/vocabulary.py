@@ -125,7 +125,10 @@ class Vocabulary:
         shorter = self._next(text[:cut], folded[:cut], token.start, today, last)
         rival, after = (self._next(text, folded, at, today, token) for at in (cut, token.end))
         fits = shorter.end == cut and shorter.kind != "unknown" and rival.end > token.end
-        named = rival.kind in ("value", "metric") and rival.end >= after.end and after.kind not in ("value", "metric")
+        names = ("value", "metric", "dimension")
+        # 上周一共 and 上周日均 end in a word of several kinds, and have no Monday or Sunday.
+        strong = rival.kind in names or ("+" in rival.kind and token.text[-1] in "一日" and shorter.kind != "number")
+        named = strong and rival.end >= after.end and after.kind not in names
         return shorter if fits and (named or after.kind == "unknown") else token
 
     def _next(self, text: str, folded: str, at: int, today: date, last: Token | None) -> Token:

@@ -124,7 +124,7 @@ class Lexicon(Vocabulary):
         if (hours := read_hours(folded, at)) and hours[0] >= token.end:
             return Token("value", at, hours[0], text[at : hours[0]], ((HOUR, Several(hours[1])),))
         if not (number := read_number(folded, at)) or number[0] < token.end:
-            return token
+            return replace(token, kind="padding") if token.text == "-" else token
         # In "top 3 stores" the number is no store, as it is in "store 3" and "3号门店".
         labelled = (last and last.kind in ("dimension", "equals")) or folded[token.end :].lstrip().startswith("号")
         counts = token.kind == "unknown" or (token.kind == "value" and token.text.isdigit() and not labelled)

@@ -140,6 +140,8 @@ class Reader:
             row.recast(token[0], "filler") if token[0].text.isascii() and key(row.text[token[0].end :]).startswith(
                 ("had", "ha", "w")
             ) else None
+        for token in row.of("mean") if key(row.text).startswith(("what does", "what do ")) else ():
+            row.recast(token, "define") if token.text == "mean" and row.left[-1 - row.said("stop")] == token else None
         for token in row.of("with"):
             row.recast(token, "and" if row.of("compare") else "filler")
         for (word,), (token,) in row.find("([by per which top bottom number]) (metric)"):

@@ -153,8 +153,11 @@ def _take_names(row: Row) -> None:
 
 
 def _read_links(row: Row, scope: Scope, ruled_out: list[Token]) -> None:
-    each_by_itself = bool(row.of("separately", "compare", "which", "most", "least", "best", "worst", "sorted"))
-    each_by_itself = bool(row.of("separately", "compare")) or (each_by_itself and not row.of("dimension", "step"))
+    chooses = row.of("which", "most", "least", "best", "worst", "sorted") and not row.of("dimension", "step")
+    compares = (
+        row.of("versus", "compare") and len(row.of("date", "before")) < 2 and not row.find("versus [date before]")
+    )
+    each_by_itself = bool(row.of("separately") or compares or chooses)
     for first, second in pairwise(scope.mentions):
         gap = row.left[row.left.index(first) + 1 : row.left.index(second)]
         links = [token for token in gap if token.kind in ("and", "stop", "versus", "compare")]

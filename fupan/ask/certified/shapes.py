@@ -1,5 +1,6 @@
 """What the rows of an answer are: splits, averages, shares, thresholds, ranks and counts."""
 
+import re
 from dataclasses import dataclass, field
 
 from fupan.ask.certified.row import Row
@@ -90,6 +91,8 @@ def _read_average(row: Row) -> str | None:
     """What is left of "average" after the metrics have taken theirs, with what it is the average for."""
     found = row.take(f"(averaged) ({_KEY})") or (row.take(f"([per]) ({_KEY})") if row.of("mean") else [])
     found = found or (row.take(f"(by) ({_KEY})") if row.of("mean") and _each_of_one(row) else [])
+    if not found and row.of("mean") and (found := [([], step) for (step,) in row.find("(?<!by) (step) mean")]):
+        row.drop(*found[0][1])
     if not found:
         return None
     if len(found) > 1 or len(found[0][1][0].meanings) > 1:
@@ -100,7 +103,7 @@ def _read_average(row: Row) -> str | None:
 
 def _each_of_one(row: Row) -> bool:
     """ "Average orders each day" is one number, and "average orders by city" could be of anything."""
-    return any(key(word.text) in ("each", "every", "每", "每个") for (word,) in row.find(f"(by) {_KEY}"))
+    return any(re.fullmatch(r"each|every|\w+ly|每个?", key(word.text)) for (word,) in row.find(f"(by) {_KEY}"))
 
 
 def read_thresholds(row: Row, measures: list[Measure], figure: Figure) -> list[Threshold]:

@@ -105,7 +105,7 @@ def _attached(row: Row) -> dict[Token, list[Token]]:
 def _agreeing(row: Row, lexicon: Lexicon, token: Token, words: list[Token]) -> list[str]:
     """One metric, or two for "mean and median delay". Several meanings that remain are left for a question back."""
     dictionary = lexicon.warehouse.dictionary
-    averaged = bool(row.of("averaged")) or bool(row.find("([by per]) [step dimension]"))
+    averaged = bool(row.of("averaged")) or bool(row.find("([by per]) [step dimension]|(step) mean"))
     names, chosen = list(token.meanings), list[str]()
     for word in words:
         fitting = [name for name in names if agrees(word.kind, dictionary.measure(name))]
@@ -158,7 +158,7 @@ def _join(row: Row, lexicon: Lexicon, first: Token, second: Token) -> bool:
         per = [token for token in before if token.kind == "per" or (token.kind == "by" and token.text == "每")]
         narrows = all(_narrows(measure, base) for measure in measures)
         if (per or (narrows and row.of("share", "rate"))) and (ratio := _ratio(dictionary, other, noun)):
-            if per or noun is first:
+            if per or noun is first or not row.of("value", "dimension"):
                 row.drop(noun, *(per or row.of("share", "rate")))
                 row.recast(other, "metric", ratio)
                 return True

@@ -106,7 +106,13 @@ class Calendar:
             raise row.doubt("which_period", self.recent())
         if not dates:
             back = unit or (grain if grain != "hour" else None)
-            return period, _earlier(period, back, grain), grain
+            # Each month is compared with all of the one before.
+            whole = (
+                Period(around(period.first, back).first, around(period.last, back).last)
+                if back == grain and back
+                else period
+            )
+            return period, _earlier(whole, back, grain), grain
         if unit == "year" and period.last < shifted(period.first, "year", 1):
             if (
                 period.first.year == self.today.year

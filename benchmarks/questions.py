@@ -1,0 +1,204 @@
+"""How many questions the dictionary answers right, with no model.
+
+    python -m benchmarks.questions [FILE...]
+
+The questions are model-labelled. A label is not fupan's reading of the question: it is the pieces of an SQL query,
+which DuckDB runs here over the raw files, with definitions that are written out again below.
+"""
+
+import math
+import sys
+from collections import Counter
+from contextlib import redirect_stdout
+from datetime import date, datetime
+from io import StringIO
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import duckdb
+import numpy as np
+import pandas as pd
+from ruamel.yaml import YAML
+
+from fupan.app.cli import run
+from fupan.ask.certified import by_dictionary
+from fupan.onboarding.demo import write_demo
+from fupan.replies import Asked, Reply, Turn
+from fupan.warehouse.door import open_warehouse
+from fupan.workspace import Workspace
+
+TODAY = {"flights": date(2013, 12, 18), "freight": date(2026, 3, 16), "shop": date(2025, 6, 18)}
+VIEWS = {
+    "flights": {
+        "select *, scheduled_at as ts from 'flights.parquet'": {
+            "flights": "count(*)",
+            "cancelled": "count(*) - count(dep_time)",
+            "cancel_rate": "1 - count(dep_time) / count(*)",
+            "median_delay": "median(dep_delay)",
+            "mean_delay": "avg(dep_delay)",
+            "aircraft": "count(distinct tailnum)",
+            "miles_flown": "sum(if(dep_time is null, 0, distance))",
+            "stage_length": "avg(if(dep_time is null, null, distance))",
+        },
+        "select *, timezone('America/New_York', observed_at) as ts from 'weather.parquet'": {
+            "precipitation": "avg(precip)",
+            "visibility": "avg(visib)",
+            "humidity": "avg(humid / 100)",
+            "wind": "median(wind_speed)",
+        },
+    },
+    "freight": {
+        "select *, created_at as ts, hour(ts) in (8, 9, 18, 19) as peak "
+        "from 'orders.parquet' join 'cities.parquet' using (city)": {
+            "orders": "count(*)",
+            "gmv": "sum(fare)",
+            "ticket": "avg(fare)",
+            "cancelled": "count_if(status = 'cancelled')",
+            "cancel_rate": "avg((status = 'cancelled')::int)",
+            "response_time": "median(wait_s)",
+            "drivers": "count(distinct driver_id)",
+        },
+        "select *, observed_at as ts from 'weather.parquet' join 'cities.parquet' using (city)": {
+            "rainfall": "avg(rain_mm)"
+        },
+        "select *, day::timestamp as ts from 'venues.parquet' join 'cities.parquet' using (city)": {
+            "attendance": "sum(attendance)"
+        },
+    },
+    "shop": {
+        "select *, order_date::timestamp as ts from 'orders.csv'": {
+            "orders": "count(*)",
+            "revenue": "sum(revenue)",
+            "quantity": "sum(quantity)",
+            "shipping_cost": "sum(shipping_cost)",
+            "rating": "avg(rating)",
+            "returned": "count_if(returned)",
+            "returned_rate": "avg(returned::int)",
+            "distinct_customer_id": "count(distinct customer_id)",
+        }
+    },
+}
+KEYS = {grain: f"date_trunc('{grain}', ts) as time" for grain in ("hour", "day", "week", "month", "quarter", "year")}
+KEYS |= {"day_of_week": "isodow(ts) as day_of_week", "hour_of_day": "hour(ts) as hour_of_day"}
+
+
+def write_shop(folder: Path) -> None:
+    """Invented orders, with the dictionary that `fupan init` drafts: bare column names and no synonyms."""
+    random, size = np.random.default_rng(0), 30_000
+    choices = {
+        "country": ["United States", "Germany", "France", "United Kingdom", "Japan"],
+        "product_category": ["Electronics", "Books", "Home & Garden", "Toy", "Clothing"],
+        "payment_method": ["credit_card", "PayPal", "bank transfer"],
+        "priority": ["High", "Medium", "Low"],
+        "store": [1, 2, 3, 7, 12],
+    }
+    orders = pd.DataFrame({name: random.choice(values, size) for name, values in choices.items()}).assign(
+        order_id=range(size),
+        order_date=random.choice(pd.date_range("2024-01-01", "2025-06-17"), size),
+        customer_id=random.integers(10_000, 14_000, size),
+        revenue=random.gamma(2, 40, size).round(2),
+        quantity=random.integers(1, 6, size),
+        shipping_cost=random.gamma(2, 3, size).round(2),
+        rating=random.integers(1, 6, size),
+        returned=random.random(size) < 0.08,
+    )
+    folder.mkdir(parents=True)
+    orders.to_csv(folder / "orders.csv", index=False)
+    with redirect_stdout(StringIO()):
+        run(["init", str(folder / "orders.csv"), "--workspace", str(folder)])
+
+
+def expected_rows(name: str, folder: Path, label: list[str]) -> list[dict]:
+    """A label is `metrics | keys | period [vs baseline] | condition | an outer query over t`, less what is empty."""
+    metrics, keys, periods, condition, outer = (*label, *[""] * 4)[:5]
+    view, defined = next((view, own) for view, own in VIEWS[name].items() if metrics.split()[0] in own)
+
+    def select(period: str, suffix: str = "") -> str:
+        first, _, last = period.partition("..")
+        start, end = (pd.Period(each) for each in (first or "1900", last or first or "2100"))
+        columns = [KEYS.get(key, key) for key in keys.split()]
+        columns += [f"{defined[metric]} as {metric}{suffix}" for metric in metrics.split()]
+        during = f"ts >= '{start.start_time}' and ts < '{(end + 1).start_time}'"
+        return f"select {', '.join(columns)} from ({view}) where {during} and ({condition or 'true'}) group by all"
+
+    period, _, baseline = periods.partition(" vs ")
+    sql = select(period)
+    if baseline:
+        join = f"full join ({{}}) using ({', '.join(keys.split())})" if keys else "cross join ({})"
+        sql = f"from ({sql}) {join.format(select(baseline, '_baseline'))}"
+    outer = outer if outer.startswith("select") else f"from t {outer}"
+    with duckdb.connect(config={"file_search_path": str(folder)}) as engine:
+        return engine.sql(f"with t as ({sql}) {outer}").to_arrow_table().to_pylist()
+
+
+def same_rows(reply: Reply, expected: list[dict], ordered: bool) -> bool:
+    def cells(row: dict) -> list:
+        values = [row.get(name, "missing") for name in expected[0]]
+        return [str(each)[:19].replace(" ", "T") if isinstance(each, datetime) else each for each in values]
+
+    def same(one: object, other: object) -> bool:
+        if isinstance(one, str) or isinstance(other, str) or None in (one, other):
+            return one == other
+        return math.isclose(float(one), float(other), rel_tol=1e-7, abs_tol=1e-9)
+
+    if len(reply.rows) != len(expected):
+        return False
+    rows = [row | {"time": datetime.fromisoformat(row["time"])} if "time" in row else row for row in reply.rows]
+    sides = [list(map(cells, side)) for side in (rows, expected)]
+    names = [at for at, name in enumerate(expected[0] if expected else ()) if name in reply.keys]
+    sides = sides if ordered else [sorted(side, key=lambda row: [str(row[at]) for at in names]) for side in sides]
+    return all(same(*pair) for one, other in zip(*sides, strict=True) for pair in zip(one, other, strict=True))
+
+
+def grade(name: str, folder: Path, line: str) -> tuple[str, str, float]:
+    """`>>` parts the turns of a conversation, of which the last is graded."""
+    conversation, *label = (part.strip() for part in line.split("|"))
+    earlier = []
+    for question in map(str.strip, conversation.split(">>")):
+        asked = Asked(question=question, today=TODAY[name], language="en" if question.isascii() else "zh")
+        started = perf_counter()
+        with open_warehouse(Workspace.open(folder)) as warehouse:
+            reply = by_dictionary(warehouse, asked.model_copy(update={"earlier": earlier}))
+        earlier.append(Turn(question=question, reply=reply))
+    seconds = perf_counter() - started
+    if reply.tier == "rejected":
+        return "right" if label == ["refuse"] else "refused", reply.sentence, seconds
+    if label[0] == "why":
+        right = bool(reply.why) and [" ".join(reply.why.metrics), reply.why.period] == label[1:]
+    elif label[0] == "define":
+        right = not reply.rows and [each.kind for each in reply.sources] == ["definition"]
+        right = right and reply.lookup.metrics == label[1:]
+    else:
+        ordered = "order by" in label[-1].rpartition(")")[2]
+        right = label != ["refuse"] and same_rows(reply, expected_rows(name, folder, label), ordered)
+    return "right" if right else "wrong", reply.sentence, seconds
+
+
+def main(files: list[Path]) -> None:
+    with TemporaryDirectory() as scratch:
+        folders = {name: Path(scratch, name) for name in TODAY}
+        for name, folder in folders.items():
+            write_shop(folder) if name == "shop" else write_demo(name, folder)
+        for file in files:
+            counts, times = Counter(), []
+            for name, lines in YAML(typ="safe").load(file).items():
+                for line in lines.splitlines():
+                    outcome, sentence, seconds = grade(name, folders[name], line)
+                    counts.update([outcome, *["Chinese"] * (not line.partition("|")[0].isascii())])
+                    counts["to be refused"] += line.endswith("| refuse")
+                    times.append(seconds)
+                    if outcome != "right":
+                        print(f"{outcome}: {line}\n    {sentence[:200]}")
+            outcomes = (
+                f"{counts[each]} {each} ({counts[each] / len(times):.1%})" for each in ("right", "wrong", "refused")
+            )
+            print(
+                f"{file.name}: {len(times)} questions, {counts['Chinese']} in Chinese, {counts['to be refused']} to be "
+                f"refused: {', '.join(outcomes)}; median {median(times):.2f} s"
+            )
+
+
+if __name__ == "__main__":
+    main(list(map(Path, sys.argv[1:])) or sorted(Path(__file__).parent.glob("questions_*.yaml")))
