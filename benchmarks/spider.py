@@ -21,9 +21,21 @@ from threading import Lock, Thread
 from typing import Any
 
 import httpx2
-from spider_data import Database, Rows, create_statements, is_right, load, run_sqlite, sample, write_workspace
+import sqlglot
+from spider_data import Database, Question, Rows, create_statements, is_right, load, run_sqlite, sample, write_workspace
 
-ARMS = ("bare", "fupan", "voting")
+from fupan.ask.generated.briefing import Briefing
+from fupan.ask.generated.candidates import Found
+from fupan.ask.generated.repairs import Repairs
+from fupan.ask.routing import answer
+from fupan.llm.door import Rejected
+from fupan.llm.tracing import traced
+from fupan.replies import Asked
+from fupan.warehouse.door import open_warehouse
+from fupan.warehouse.guard import Unsafe
+from fupan.workspace import Workspace
+
+ARMS = ("gold", "bare", "fupan", "voting")
 REPLY_TOKENS = 300
 PATIENCE = 7200
 """Small local models are slow, and this is no test of patience."""
@@ -75,9 +87,9 @@ class _Relaying(BaseHTTPRequestHandler):
         pass
 
 
-def ask_bare(relay: Relay, name: str, database: Database, question: str) -> Outcome:
+def ask_bare(relay: Relay, name: str, database: Database, question: Question) -> Outcome:
     system = {"role": "system", "content": BARE + create_statements(database)}
-    request = {"model": name, "messages": [system, {"role": "user", "content": question}]}
+    request = {"model": name, "messages": [system, {"role": "user", "content": question.text}]}
     status, body = relay.reply(request | {"temperature": 0, "max_tokens": REPLY_TOKENS})
     if status != 200:
         raise SystemExit(f"the endpoint answered with status {status}: {body[:300]}")
@@ -91,42 +103,52 @@ def ask_bare(relay: Relay, name: str, database: Database, question: str) -> Outc
         return None, "failed", found[0]
 
 
-def ask_fupan(folder: Path, question: str) -> Outcome:
-    from fupan.ask.routing import answer
-    from fupan.llm.tracing import traced
-    from fupan.replies import Asked
-    from fupan.warehouse.door import open_warehouse
-    from fupan.workspace import Workspace
-
+def ask_fupan(folder: Path, question: Question) -> Outcome:
     with traced("ask"), open_warehouse(Workspace.open(folder)) as warehouse:
-        reply = answer(warehouse, Asked(question=question, today=TODAY, language="en"))
+        reply = answer(warehouse, Asked(question=question.text, today=TODAY, language="en"))
     if reply.lack in ("service", "score", "model"):
         raise SystemExit(reply.sentence)
-    if reply.tier == "rejected":
-        return None, str(reply.lack), reply.sentence
-    return [tuple(row.values()) for row in reply.rows], reply.tier, reply.written or reply.sql or ""
+    if not reply.sql:
+        return None, reply.lack or reply.tier, " ".join([reply.sentence, *reply.notes[:1]])
+    return [tuple(row.values()) for row in reply.rows], reply.tier, reply.written or reply.sql
 
 
-def prepare(arm: str, relay: Relay, name: str, database: Database, folder: Path) -> Callable[[str], Outcome]:
+def ask_gold(folder: Path, question: Question) -> Outcome:
+    """No model: the gold query as a first try, to count the right queries that the guard and the checks send back."""
+    assert question.gold
+    # SQLite reads a name that it does not know as a text.
+    sql = sqlglot.transpile(question.gold.replace('"', "'"), "sqlite", "duckdb")[0]
+    with open_warehouse(Workspace.open(folder)) as warehouse:
+        briefing = Briefing(warehouse, Asked(question=question.text, today=TODAY, language="en"), [])
+        try:
+            outcome = Repairs(briefing, typed=False).take(sql, None)
+        except Rejected as problem:
+            return None, "guard or engine" if isinstance(problem.__context__, Unsafe) else "checks", f"{problem} {sql}"
+    assert isinstance(outcome, Found)
+    return [tuple(row.values()) for row in outcome.rows], "sql", sql
+
+
+def prepare(arm: str, relay: Relay, name: str, database: Database, folder: Path) -> Callable[[Question], Outcome]:
     if arm == "bare":
         return partial(ask_bare, relay, name, database)
     model = {"base_url": relay.url, "name": name, "seconds": PATIENCE, "reply_tokens": REPLY_TOKENS}
     model |= {"prompt_tokens": 7000, "budget": {"seconds": 10 * PATIENCE}}
     ask = {"score": 0} | ({"voting": {"seconds": PATIENCE}} if arm == "voting" else {})
     write_workspace(database, folder, model=model, ask=ask, limits={"rows": 100_000})
-    return partial(ask_fupan, folder)
+    return partial(ask_gold if arm == "gold" else ask_fupan, folder)
 
 
 def main(options: argparse.Namespace, scratch: Path) -> None:
     relay = Relay(options.url, options.cache or scratch / "replies.jsonl")
     tally: dict[tuple[str, str], Counter[tuple[str, str]]] = {}
     for arm in options.arms:
-        for db, grouped in groupby(sample(options.data, options.outside), lambda each: each.db):
+        asked = [each for each in sample(options.data, options.outside) if each.gold or arm != "gold"]
+        for db, grouped in groupby(asked, lambda each: each.db):
             questions = list(grouped)
             database = load(options.data, questions[0], scratch)
             ask = prepare(arm, relay, options.name, database, scratch / arm / db)
             for question in questions:
-                rows, how, said = ask(question.text)
+                rows, how, said = ask(question)
                 right = rows is not None and question.gold and is_right(database, question.gold, rows)
                 verdict = "refused" if rows is None else "right" if right else "wrong"
                 tally.setdefault(("Spider" if question.gold else "unanswerable", arm), Counter())[verdict, how] += 1

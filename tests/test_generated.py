@@ -141,6 +141,13 @@ def test_a_model_that_repeats_a_refused_query_is_not_asked_again(shop, query):
     assert (reply.tier, reply.rows, len(requests)) == ("rejected", [], 3)
 
 
+def test_grouping_by_a_key_allows_its_tables_columns_and_no_others(shop):
+    query = "SELECT {}, count(*) FROM orders o JOIN cities c ON o.city = c.city GROUP BY o.city ORDER BY o.city"
+    reply, _ = shop.answer("trips of each city", sql(query.format("status")), sql(query.format("region")))
+    counts = ORDERS.merge(CITIES).groupby(["city", "region"]).size()
+    assert values(reply) == [(region, count) for (_, region), count in counts.items()]
+
+
 def test_a_value_is_spelt_as_the_data_does(shop):
     reply, requests = shop.answer("trips in leeds", sql("SELECT count(*) FROM orders WHERE city = 'leeds' -- 99 rows"))
     assert (
@@ -170,8 +177,9 @@ def test_a_value_that_no_row_has_is_respelt_but_not_replaced(shop):
     assert (reply := counting("Paris", "Leeds")).lack == "data" and reply.unknown == ["Paris"]
 
 
-def test_a_repair_may_not_drop_what_the_tables_lack(shop):
-    queries = [sql("SELECT count(*) FROM orders WHERE cargo = 'pianos'"), sql("SELECT count(*) FROM orders")]
+@pytest.mark.parametrize("condition", ["cargo = 'pianos'", "has_pianos"])
+def test_a_repair_may_not_drop_what_the_tables_lack(shop, condition):
+    queries = [sql(f"SELECT count(*) FROM orders WHERE {condition}"), sql("SELECT count(*) FROM orders")]
     reply, _ = shop.answer("how many trips carried pianos", *queries)
     assert (reply.tier, reply.unknown) == ("rejected", ["pianos"])
 

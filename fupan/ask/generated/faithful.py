@@ -7,17 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from math import isclose, isnan
 
 from sqlglot import exp
 
 from fupan.ask.generated import words
+from fupan.ask.generated.additions import converts, find_additions
 from fupan.ask.generated.briefing import Briefing, say
 from fupan.ask.generated.schema import columns_of, field_of
 from fupan.grounding.quantities import find_quantities, normalised
 
-_CONVERSIONS = (1, 100, 1000, 10_000, 1_000_000, 7, 12, 24, 60, 1440, 3600, 86_400)
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In)
 _EXTREMES = (exp.Max, exp.Min, exp.ArgMax, exp.ArgMin, exp.Order, exp.Greatest, exp.Least, exp.Mode, exp.All)
 _OPERATIONS: dict[str, tuple[type[exp.Expr], ...]] = {
     "average": (exp.Avg, exp.Div),
@@ -54,7 +52,7 @@ def find_flaws(briefing: Briefing, tree: exp.Query, sought: Sequence[str] = ()) 
         *check.metrics(),
     ]
     ignored = [Flaw(say("problem.ignored", words=each), each) for each in dict.fromkeys(left_out)]
-    return [*ignored, *map(Flaw, [*check.constants(), *check.thresholds(), *check.limits(), *check.joins()])]
+    return [*ignored, *map(Flaw, find_additions(briefing, tree))]
 
 
 class _Check:
@@ -65,6 +63,7 @@ class _Check:
         self.figures = [abs(float(node.name)) for node in tree.find_all(exp.Literal) if node.is_number]
         self.figures += [float(digits) for text in self.texts for digits in re.findall(r"\d+(?:\.\d+)?", text)]
         self.used = [(field_of(node) or node).name for node in tree.find_all(exp.Table, exp.Column)]
+        self.figures += [float(digits) for name in self.used for digits in re.findall(r"\d+", name)]
         self.used += filter(None, map(briefing.settings.labels.get, list(self.used)))
         own = [node.name for node in tree.find_all(exp.Column) if not node.table and node.name in dictionary.metrics]
         self.definitions = " ".join(
@@ -74,6 +73,8 @@ class _Check:
         )
         # A metric's words are for the cross-check to judge, and a name's or a value's ask for no operation.
         named = [word for name in briefing.metrics for word in dictionary.words(name)]
+        glosses = re.findall(r"((?:[A-Z][\w-]* )+)\((\w+)\)", self.question)  # Chicago (ORD)
+        named += [name for name, code in glosses if code in self.texts]
         self.rest = words.without(self.question, [*named, *self.texts, *words.quoted(self.question)])
         years = (re.match(r"(19|20)\d\d", node.name) for node in tree.find_all(exp.Literal))
         self.dated = bool(tree.find(*_TIMES)) or any(years)
@@ -93,10 +94,11 @@ class _Check:
         """Proper names that are nowhere in the query. A text that the question lacks may be the data's word for one."""
         if any(not words.holds(self.question, text.strip("%")) and words.topics(text) for text in self.texts):
             return
-        capitals = re.findall(r"(?<=[a-z,] )[A-Z][\w-]+(?: [A-Z][\w-]+)*", self.question)
-        known = [*self.briefing.names, *self.texts, self.definitions]
+        capitals = re.findall(r"(?<=[a-z,] )[A-Z][a-z][\w-]+(?: [A-Z][\w-]+)*", self.question)
         for name in (*capitals, *sought):
-            topics = words.topics(name)
+            # What the tables lack may yet be computed, and is then given its name.
+            computed = [node.alias for node in self.tree.find_all(exp.Alias) if name in sought]
+            topics, known = words.topics(name), [*self.briefing.names, *self.texts, self.definitions, *computed]
             if (
                 words.holds(self.rest, name)
                 and topics
@@ -120,7 +122,7 @@ class _Check:
             said, after = text[each.start : each.end].strip(), text[each.end :]
             # "The two cities" may only count what is named, and "the last 7 days" turns into dates.
             excused = not re.search(r"\d", said) or (self.dated and words.cue("span", after))
-            if not (excused or any(_converts(abs(each.value), figure) for figure in self.figures)):
+            if not (excused or any(converts(abs(each.value), figure) for figure in self.figures)):
                 yield said
         if (when := words.cue("relative", self.rest)) and not self.dated:
             yield when
@@ -139,7 +141,7 @@ class _Check:
         if self.tree.find(*nodes) or any(words.cue(kind, f"{name} of") for name in self.used):
             return True
         if kind == "negation":
-            flags = {"n", "no", "f", "false", "0"} & set(map(words.fold, self.texts))
+            flags = any(words.cue("flag", text) for text in self.texts)
             unsaid = any(not words.holds(self.question, text) for text in self.texts)
             return bool(flags or unsaid or 0 in self.figures or self.tree.find(exp.GT, exp.GTE))
         return kind in ("average", "median", "share") and bool(
@@ -170,54 +172,3 @@ class _Check:
             if not used & (columns_of(measure) or set(map(str.casefold, measure.tables))):
                 said = (word for word in sorted(dictionary.words(measure.name)) if words.holds(self.question, word))
                 yield from (word for word in said if not words.named_by(words.topics(word), self.used))
-
-    def constants(self) -> Iterator[str]:
-        """A model never produces a number, nor a name."""
-        if all(not each.find(exp.Column, exp.Star, exp.Query) for each in self.tree.selects):
-            yield say("problem.constant")
-        for select in self.tree.find_all(exp.Select):
-            tested = select.find_ancestor(exp.Exists)
-            if not tested and select.is_star is False and any(each.unalias().is_number for each in select.selects):
-                yield say("problem.constant")
-
-    def thresholds(self) -> Iterator[str]:
-        """A number that a column is compared with must come from the question, a definition or an example."""
-        sources = f"{self.question} {self.briefing.task}"
-        given = [float(digits) for digits in re.findall(r"\d+(?:\.\d+)?", sources)]
-        asked = [abs(each.value) for each in find_quantities(normalised(self.question))]
-        asked += [1] if words.cue("unit", self.question) else []
-        if any(map(isnan, asked)) or words.cue("time", self.question):
-            return
-        for test in self.tree.find_all(*_COMPARISONS):
-            if field_of(test.this):
-                for node in (each for each in test.iter_expressions() if each.is_number):
-                    value = abs(float(node.to_py()))
-                    if value not in (0, 1, *given) and not any(_converts(each, value) for each in asked):
-                        yield say("problem.invented", condition=test.sql("duckdb"))
-
-    def limits(self) -> Iterator[str]:
-        if not (limit := self.tree.args.get("limit")) or self.briefing.earlier:
-            return
-        counted = any(find_quantities(normalised(self.question))) or words.cue("one", self.question)
-        ranks = words.cue("extreme", self.question) or words.cue("ranking", self.question)
-        lone = isinstance(self.tree, exp.Select) and not self.tree.args.get("group") and self.tree.find(exp.AggFunc)
-        if not (counted or ranks or lone):
-            yield say("problem.limit", limit=limit.sql("duckdb").strip())
-
-    def joins(self) -> Iterator[str]:
-        """A table of many rows for each, of which nothing is read or asked, can only repeat the other rows."""
-        select, tables = self.tree, self.briefing.schema.tables
-        if not (joins := select.args.get("joins")) or select.args.get("distinct") or select.find(exp.AggFunc):
-            return
-        for source in (select.args["from_"].this, *(join.this for join in joins)):
-            mine = [node for node in select.find_all(exp.Column) if node.table == source.alias_or_name]
-            if len(mine) == 1 and mine[0].find_ancestor(exp.Join) and (field := field_of(mine[0])):
-                many = tables[field.table].key != [field.name]
-                if many and not words.named_by(words.topics(self.question), [field.table]):
-                    yield say("problem.join", table=field.table)
-
-
-def _converts(asked: float, figure: float) -> bool:
-    """Units change, "at least 3" is "more than 2", and "20% above" is 1.2 times."""
-    near = (asked - 1, asked + 1, 1 + asked / 100, 1 - asked / 100)
-    return any(isclose(figure, each) for each in (*near, *(v for by in _CONVERSIONS for v in (asked * by, asked / by))))

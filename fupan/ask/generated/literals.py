@@ -31,11 +31,11 @@ def check_literals(briefing: Briefing, tree: exp.Query) -> tuple[dict[str, str],
         sides = list(test.iter_expressions())
         if not (field := next(filter(None, map(field_of, sides)), None)) or not schema.is_text(field):
             continue
-        for text in (side.name for side in sides if side.is_string and side.name):
-            if not (spellings := schema.spellings(field, text)):
-                absent.append(_absent(briefing, field, text))
-            elif text not in spellings:
-                respelt[text] = spellings[0]
+        found = {side.name: schema.spellings(field, side.name) for side in sides if side.is_string and side.name}
+        respelt |= {text: spellings[0] for text, spellings in found.items() if spellings and text not in spellings}
+        lacking = [_absent(briefing, field, text) for text, spellings in found.items() if not spellings]
+        # A model may list more of a kind than the data has, such as both days of the weekend.
+        absent += [each for each in lacking if each.asked or not any(found.values())]
     return respelt, absent
 
 

@@ -8,12 +8,14 @@ from fupan.ask.generated.briefing import Briefing, say
 from fupan.ask.generated.candidates import Failed, Found, Note, Outcome
 from fupan.ask.generated.crosscheck import compare_with_certified
 from fupan.ask.generated.faithful import find_flaws
+from fupan.ask.generated.grouping import with_whole_groups
 from fupan.ask.generated.literals import Absent, check_literals, loosens, respell
 from fupan.ask.generated.typed import Plan, TypedQuery
 from fupan.ask.generated.written import on_day, parse_written, run_written
 from fupan.errors import InputError, Refusal
 from fupan.llm.door import Rejected
 from fupan.llm.tracing import span
+from fupan.onboarding.names import words
 
 MOST_FLAWS = 4
 NO_QUERY: Note = ("no_query", {})
@@ -84,9 +86,11 @@ class Repairs:
     def _sql(self, sql: str) -> Outcome:
         warehouse, today = self.briefing.warehouse, self.briefing.asked.today
         with span("run_query"):
-            written = parse_written(sql)
+            written = with_whole_groups(self.schema, parse_written(sql))
             texts = [node.name.strip("% ") for node in written.find_all(exp.Literal) if node.is_string]
-            self._sought += filter(self.briefing.lacks, texts)
+            aliases = {node.alias for node in written.find_all(exp.Alias, exp.CTE)}
+            read = [node.name for node in written.find_all(exp.Column, exp.Table) if node.name not in aliases]
+            self._sought += filter(self.briefing.lacks, [*texts, *(word for name in read for word in words(name))])
             respelt, absent = check_literals(self.briefing, self.schema.qualified(written))
             found = run_written(warehouse, written := respell(written, respelt), today)
         tree = self.schema.qualified(on_day(warehouse, written, today))
