@@ -12,7 +12,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fupan.app.cli import run
-from tests import engines, services
+from tests import clusters, engines
 from tests.servers import prefect_running
 
 # No test may reach the developer's own Prefect server.
@@ -147,7 +147,7 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def flink_cluster(tmp_path_factory):
-    with services.flink(tmp_path_factory.mktemp("flink")) as url:
+    with clusters.flink(tmp_path_factory.mktemp("flink")) as url:
         yield url
 
 
@@ -155,6 +155,6 @@ def flink_cluster(tmp_path_factory):
 def spark_runs(tmp_path_factory, prefect_server):
     """The url of a history server, after a real flow run has submitted Spark applications and failed with the last."""
     scratch = tmp_path_factory.mktemp("spark")
-    services.run_spark_flow(scratch, prefect_server)
-    with services.spark_history(scratch, applications=2) as url:
+    clusters.run_spark_flow(scratch, prefect_server)
+    with clusters.spark_history(scratch, applications=2) as url:
         yield url

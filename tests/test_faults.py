@@ -170,7 +170,7 @@ def test_rows_loaded_twice(stage):
 @pytest.mark.slow
 def test_a_renamed_column(stage):
     stage.ran(stage.load, range(4, -1, -1))
-    found = stage.diagnose(orders().rename(columns={"fare": "price"}), "What happened to gmv today?")
+    found = stage.diagnose(orders().rename(columns={"fare": "price"}), "What happened to gmv in the last 6 hours?")
     assert blamed(found) == ("table", "orders", "schema")
 
 
