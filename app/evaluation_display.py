@@ -71,7 +71,7 @@ class Display:
             lines.append(f"{draft.name}  [{self.voice.say(f'drafted_from.{draft.origin}')}]  {draft.title}")
             rows = draft.case.rows if isinstance(draft.case, QuestionCase) else None
             details = [draft.note, *describe_case(self.voice, draft.case)]
-            details += [] if rows is None else [self._rows("expected", rows, len(rows))]
+            details += [] if rows is None else [self._rows("expected", rows, len(rows), len(rows))]
             lines += [f"    {line}" for line in details if line]
         for each in gathered.skipped:
             reason = self.voice.say(f"undrafted.{each.reason}", detail=each.detail)
@@ -97,8 +97,9 @@ class Display:
         if kinds := [f"{voice.say(f'failure_kind.{kind}')} {count}" for kind, count in result.failures.items()]:
             lines.append(voice.say("tuning.failures", kinds=voice.listed(kinds)))
         for each in result.proposals:
+            verdict = "harms" if each.verdict == "conflicts" and each.cases else each.verdict
             what = voice.say(f"tuning.{each.kind}", target=each.target, text=each.text)
-            lines.append(f"{what} · {voice.say(f'tuning.{each.verdict}', cases=voice.listed(each.cases, 5) or '–')}")
+            lines.append(f"{what} · {voice.say(f'tuning.{verdict}', cases=voice.listed(each.cases, 5))}")
         for round in result.rounds:
             seen, unseen = (voice.say("tuning.tally", **dict(part)) for part in (round.seen, round.unseen))
             lines.append(voice.say("tuning.round", number=round.number, seen=seen, unseen=unseen))
@@ -145,8 +146,6 @@ class Display:
         if change.lost:
             yield "    " + self.voice.say("metric_change.lost", dimensions=self.voice.listed(change.lost))
 
-    def _rows(self, label: str, rows: Sequence[Row], count: int) -> str:
-        shown = [", ".join(map(cell, row.values())) for row in rows[:MOST_ROWS]] + [f"… ({count})"] * (
-            count > MOST_ROWS
-        )
+    def _rows(self, label: str, rows: Sequence[Row], count: int, most: int = MOST_ROWS) -> str:
+        shown = [", ".join(map(cell, row.values())) for row in rows[:most]] + [f"… ({count})"] * (count > most)
         return self.say("line", name=self.say(label), text=" | ".join(shown) or self.say("no_rows"))

@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fupan.ask.conversations import refusal_for
 from fupan.ask.routing import answer
-from fupan.errors import FupanError
+from fupan.errors import FupanError, ServiceError
 from fupan.evaluation.attempts import Attempt, Failure, showing
 from fupan.evaluation.cases import Query, QuestionCase, Subject
 from fupan.evaluation.references import Expected
@@ -14,7 +13,7 @@ from fupan.evaluation.rows import same_rows, within
 from fupan.llm.tracing import current
 from fupan.lookups import Lookup
 from fupan.periods import Period
-from fupan.replies import Asked, Reply, Turn
+from fupan.replies import Asked, Lack, Reply, Turn
 from fupan.segments import lies_within
 from fupan.settings.fields import Language, Segment
 from fupan.warehouse.door import Warehouse
@@ -34,7 +33,8 @@ def reply_to(warehouse: Warehouse, case: QuestionCase, route: Route = answer) ->
         try:
             reply = route(warehouse, asked)
         except FupanError as error:
-            reply = refusal_for(error)
+            lack: Lack = "service" if isinstance(error, ServiceError) else "data"
+            reply = Reply(tier="rejected", sentence=str(error), lack=lack)
         turns = [*turns, Turn(question=question, reply=reply)]
     return reply
 
@@ -63,8 +63,6 @@ class Examiner:
         if reply.tier == "rejected":
             if case.refuse and reply.lack != "service":
                 return None
-            if self.expected.redefined and reply.lack != "service":
-                return "definition"
             return "words" if reply.unknown and reply.lack in ("model", "score") else reply.lack or "data"
         if case.refuse:
             return "answered"

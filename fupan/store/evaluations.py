@@ -58,7 +58,7 @@ def draft_states(store: Connection) -> dict[str, tuple[DraftState, int]]:
 
 def open_drafts(store: Connection) -> list[Any]:
     wanted = select(case_drafts.c.body).where(case_drafts.c.state == "open", visible(store, case_drafts.c.run))
-    return list(store.scalars(wanted.order_by(case_drafts.c.rank, case_drafts.c.name)))
+    return list(store.scalars(wanted))
 
 
 def save_grade(store: Connection, run: str, at: datetime, body: object) -> None:

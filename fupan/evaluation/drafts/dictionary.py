@@ -29,7 +29,9 @@ def from_dictionary(warehouse: Warehouse) -> Iterator[QuestionCase]:
 
 def worded(settings: Settings, query: Query, names: list[str], when: str | None = None) -> str:
     """In the language of the metrics' names. `when` is a relative period's key, in place of the days."""
-    voice = Voice(settings.model_copy(update={"language": language_of("".join(names))}), 0)
+    language = language_of("".join(names))
+    labels = {name: label for name, label in settings.labels.items() if language_of(label) == language}
+    voice = Voice(settings.model_copy(update={"language": language, "labels": labels}), 0)
     if period := query.period:
         days = voice.say(
             f"drafted.{when or ('days' if len(period) > 1 else 'day')}", first=period.first, last=period.last

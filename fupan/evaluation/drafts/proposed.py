@@ -68,7 +68,8 @@ def save_draft(workspace: Workspace, draft: Draft) -> None:
 
 def list_drafts(workspace: Workspace) -> list[Draft]:
     with connect(workspace) as store, store.begin():
-        return [Draft.model_validate(body) for body in evaluations.open_drafts(store)]
+        drafts = [Draft.model_validate(body) for body in evaluations.open_drafts(store)]
+    return sorted(drafts, key=lambda draft: (_rank(draft.origin), draft.title.casefold()))
 
 
 def _rank(origin: Origin) -> int:

@@ -22,9 +22,10 @@ _KINDS = {"synonym of": "synonym", "name of dimension": "label", "description of
 
 def advise(warehouse: Warehouse, case: QuestionCase, failed: Attempt) -> Answer[list[Proposal]]:
     dictionary = warehouse.dictionary
-    metrics, tables = (dict(islice(each.items(), MOST_ENTRIES)) for each in (dictionary.metrics, dictionary.tables))
+    metrics = dict(islice(dictionary.metrics.items(), MOST_ENTRIES))
+    tables = dict(islice(dictionary.tables.items(), MOST_ENTRIES))
     dimensions = dict.fromkeys(name for table in tables.values() for name in table.dimensions)
-    targets = zip(_KINDS.items(), (metrics, dimensions, metrics, tables), strict=True)
+    targets = zip(_KINDS.items(), ([*metrics], [*dimensions], [*metrics], [*tables]), strict=True)
     options = {f"{words} {name}": (kind, name) for (words, kind), names in targets for name in names}
     entry: Any = StrEnum("Entry", {f"option_{index}": option for index, option in enumerate(options)})  # type: ignore[misc]
     change: Any = create_model("Change", entry=(entry, ...), text=(str, Field(max_length=LONGEST)))

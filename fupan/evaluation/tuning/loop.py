@@ -16,7 +16,7 @@ from fupan.evaluation.scores import RANKS, typical, worsened
 from fupan.evaluation.suite import Desk, Suite, open_desk, prepare, repeats_for
 from fupan.evaluation.tuning import rules
 from fupan.evaluation.tuning.advising import advise
-from fupan.evaluation.tuning.proposals import Proposal, applied
+from fupan.evaluation.tuning.proposals import Proposal, Verdict, applied
 from fupan.evaluation.tuning.snapshots import Round, Snapshots, Stop, Tally, Tuning, read_text
 from fupan.evaluation.tuning.vetting import objection
 from fupan.store.runs import new_run
@@ -57,10 +57,12 @@ class Tuner:
             assert isinstance(examiner, Examiner)
             self.asked.add(trouble)
             with open_desk(state.workspace) as desk:
-                for proposal in self._proposals(desk, examiner, failed):
-                    proposal, state = self._try(desk, state, examiner, proposal)
-                    self.tried[proposal.identity] = proposal
-                    kept += [proposal] * (proposal.verdict == "kept")
+                for together in self._proposals(desk, examiner, failed):
+                    if all(each.identity in self.tried for each in together):
+                        continue
+                    verdict, cases, state = self._try(desk, state, examiner, together)
+                    self._note(together, verdict, cases)
+                    kept += together * (verdict == "kept")
                     if not state.attempts[filed.name].failure:
                         break
         return self._held(start, state, kept) if kept else start
@@ -72,41 +74,40 @@ class Tuner:
 
         return Round(number=number, seen=count(False), unseen=count(True))
 
-    def _proposals(self, desk: Desk, examiner: Examiner, failed: Attempt) -> Iterator[Proposal]:
+    def _proposals(self, desk: Desk, examiner: Examiner, failed: Attempt) -> Iterator[list[Proposal]]:
         """The model is asked only if the rules' proposals leave the case failing."""
         warehouse = desk(examiner.case.role)
-        yield from (each for each in rules.propose(warehouse, examiner, failed) if each.identity not in self.tried)
+        yield from rules.propose(warehouse, examiner, failed)
         if (answer := advise(warehouse, examiner.case, failed)).author not in ("model", "absent"):
             self.silences[answer.author] += 1
-        yield from (each for each in answer.value or [] if each.identity not in self.tried)
+        yield from ([each] for each in answer.value or [])
 
-    def _try(self, desk: Desk, state: State, examiner: Examiner, proposal: Proposal) -> tuple[Proposal, State]:
-        """On the seen cases that it can bear on."""
+    def _note(self, proposals: list[Proposal], verdict: Verdict, cases: list[str]) -> None:
+        self.tried |= {
+            each.identity: each.model_copy(update={"verdict": verdict, "cases": cases}) for each in proposals
+        }
 
-        def judged(verdict: str, cases: Collection[str] = ()) -> Proposal:
-            return proposal.model_copy(update={"verdict": verdict, "cases": list(cases)})
-
-        if verdict := objection(desk(None), examiner, proposal):
-            return judged(verdict), state
-        try:
-            workspace, text = applied(state.workspace, state.text, proposal)
-        except InputError:
-            return judged("shared"), state
-        seen, stem = [each for each in state.attempts.values() if each.case not in self.unseen], proposal.text[:-1]
-        if proposal.is_word:
-            touched = [each.case for each in seen if stem.casefold() in each.asked.casefold()]
-        else:
-            touched = [each.case for each in seen if each.failure and each.tier != "metric"]
-        after = self.run(workspace, touched)
+    def _try(
+        self, desk: Desk, state: State, examiner: Examiner, together: list[Proposal]
+    ) -> tuple[Verdict, list[str], State]:
+        """On the seen cases that they can bear on. With those that they mend, or make worse."""
+        workspace, text = state.workspace, state.text
+        for proposal in together:
+            if verdict := objection(desk(None), examiner, proposal):
+                return verdict, [], state
+            try:
+                workspace, text = applied(workspace, text, proposal)
+            except InputError:
+                return "shared", [], state
+        seen = [each for each in state.attempts.values() if each.case not in self.unseen]
+        after = self.run(workspace, [each.case for each in seen if any(_bears_on(one, each) for one in together)])
         if worse := worsened(seen, after.values()):
-            return judged("conflicts", [each.case for each in worse]), state
+            return "conflicts", [each.case for each in worse], state
         mended = [name for name, now in after.items() if RANKS[now.outcome] > RANKS[state.attempts[name].outcome]]
         # An example is the answer to its own case.
-        if proposal.kind == "example" and mended == [proposal.case]:
-            return judged("memorises"), state
-        if not mended:
-            return judged("useless"), state
-        return judged("kept", mended), State(workspace, text, state.attempts | after)
+        if together[0].kind == "example" and mended == [together[0].case]:
+            return "memorises", [], state
+        return ("kept", mended, State(workspace, text, state.attempts | after)) if mended else ("useless", [], state)
 
     def _held(self, start: State, state: State, kept: list[Proposal]) -> State:
         """Scored on every case. What makes one worse is rolled back, and the rest is scored again."""
@@ -116,8 +117,7 @@ class Tuner:
                 return State(state.workspace, state.text, after)
             # Where none does it alone, they do it together.
             blamed = [each for each in kept if len(kept) > 1 and self._harms(start, each, worse)] or kept
-            for each in blamed:
-                self.tried[each.identity] = each.model_copy(update={"verdict": "rolled_back", "cases": worse})
+            self._note(blamed, "rolled_back", worse)
             kept, state = [each for each in kept if each not in blamed], start
             for each in kept:
                 state = State(*applied(state.workspace, state.text, each), start.attempts)
@@ -168,6 +168,12 @@ def held_out(attempts: Collection[Attempt]) -> set[str]:
     drawn = sorted(attempts, key=lambda each: sha256(each.case.encode()).digest())
     failing, passing = ([each.case for each in drawn if bool(each.failure) == fails] for fails in (True, False))
     return {*failing[2::3], *passing[::2]}
+
+
+def _bears_on(proposal: Proposal, attempt: Attempt) -> bool:
+    if proposal.is_word:
+        return proposal.text.casefold().removesuffix("s") in attempt.asked.casefold()
+    return bool(attempt.failure) and attempt.tier != "metric"
 
 
 def _stop(history: list[Round], target: float, wrong: float, rounds: int) -> Stop | None:

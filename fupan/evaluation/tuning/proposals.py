@@ -13,12 +13,13 @@ from fupan.settings import Settings
 from fupan.settings.questions import Example
 from fupan.workspace import Place, Workspace
 
+Kind = Literal["synonym", "label", "description", "table", "example"]
+"""`label` names a dimension, and `table` describes a table."""
 Verdict = Literal["kept", "conflicts", "memorises", "useless", "shared", "rolled_back"]
 
 
 class Proposal(Frozen):
-    kind: Literal["synonym", "label", "description", "table", "example"]
-    """`label` names a dimension, and `table` describes one."""
+    kind: Kind
     target: str
     """The metric, dimension or table; or an example's question."""
     text: str

@@ -2,46 +2,62 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice, permutations, product
 
 from fupan.ask.certified import by_dictionary
 from fupan.evaluation.attempts import Attempt
 from fupan.evaluation.questions import Examiner, reply_to
-from fupan.evaluation.tuning.proposals import Proposal
+from fupan.evaluation.tuning.proposals import Kind, Proposal
 from fupan.warehouse.door import Warehouse
 
-MOST_MEANINGS = 60
+MOST_TRIALS = 100
 NEIGHBOURS = (0, 1, 2, 3)
 """An unknown word may make a name with the words or characters beside it, as "scrubbed flights" does."""
 
 _UNIT = re.compile(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+(?:['’-][^\W\u4e00-\u9fff]+)*")
 
 
-def propose(warehouse: Warehouse, examiner: Examiner, failed: Attempt) -> Iterator[Proposal]:
+def propose(warehouse: Warehouse, examiner: Examiner, failed: Attempt) -> Iterator[list[Proposal]]:
+    """The proposals of one list mend the case only together."""
     case = examiner.case
-    if failed.unknown and not case.refuse:
-        yield from _words(warehouse, examiner, failed)
+    if (
+        failed.unknown
+        and not case.refuse
+        and (words := _one_name(warehouse, examiner, failed) or _two_names(warehouse, examiner, failed))
+    ):
+        yield words
     if case.sql and not case.after and failed.tier != "metric":
-        yield Proposal(kind="example", target=case.question, text=" ".join(case.sql.splitlines()), case=failed.case)
+        yield [Proposal(kind="example", target=case.question, text=" ".join(case.sql.splitlines()), case=failed.case)]
 
 
-def _words(warehouse: Warehouse, examiner: Examiner, failed: Attempt) -> list[Proposal]:
-    """Each name is tried in the words' place. Where several give the right answer, that is chance."""
-    case, question, meanings = examiner.case, examiner.case.question, _meanings(warehouse, examiner)
-    found: list[Proposal] = []
+def _two_names(warehouse: Warehouse, examiner: Examiner, failed: Attempt) -> list[Proposal]:
+    spans = sorted(span for words in failed.unknown for span in _spans(examiner.case.question, [words])[:1])
+    return _meant(warehouse, examiner, failed, spans) if len(spans) == 2 else []
+
+
+def _one_name(warehouse: Warehouse, examiner: Examiner, failed: Attempt) -> list[Proposal]:
+    question, found = examiner.case.question, list[Proposal]()
     for start, end in _spans(question, failed.unknown):
-        fitting = []
-        for kind, name in meanings:
-            reworded = case.model_copy(update={"question": f"{question[:start]} {name} {question[end:]}"})
-            if not examiner.failure(warehouse, reply_to(warehouse, reworded, by_dictionary)):
-                proposal = {"kind": kind, "target": name, "text": question[start:end], "case": failed.case}
-                fitting.append(Proposal.model_validate(proposal))
-        if len(fitting) == 1:
-            found = fitting
+        if meant := _meant(warehouse, examiner, failed, [(start, end)]):
+            found = meant
             # As a synonym, "scrubbed" would leave "flights" to be answered too.
             if not _beside_name(warehouse, question, start, end):
                 break
     return found
+
+
+def _meant(warehouse: Warehouse, examiner: Examiner, failed: Attempt, spans: list[tuple[int, int]]) -> list[Proposal]:
+    """Each name is tried in the words' place. Where several give the right answer, that is chance."""
+    case, fitting = examiner.case, []
+    for meanings in islice(permutations(_meanings(warehouse, examiner), len(spans)), MOST_TRIALS):
+        question, proposals = case.question, []
+        for (start, end), (kind, name) in reversed(list(zip(spans, meanings, strict=True))):
+            proposals.append(Proposal(kind=kind, target=name, text=question[start:end], case=failed.case))
+            question = f"{question[:start]} {name} {question[end:]}"
+        reply = reply_to(warehouse, case.model_copy(update={"question": question}), by_dictionary)
+        if not examiner.failure(warehouse, reply):
+            fitting.append(proposals[::-1])
+    return fitting[0] if len(fitting) == 1 else []
 
 
 def _beside_name(warehouse: Warehouse, question: str, start: int, end: int) -> bool:
@@ -63,7 +79,7 @@ def _spans(question: str, unknown: list[str]) -> list[tuple[int, int]]:
     return [(units[first][0], units[last][1]) for first, last in ends if first >= 0 and last < len(units)]
 
 
-def _meanings(warehouse: Warehouse, examiner: Examiner) -> list[tuple[str, str]]:
+def _meanings(warehouse: Warehouse, examiner: Examiner) -> list[tuple[Kind, str]]:
     dictionary, case = warehouse.dictionary, examiner.case
     if query := case.query:
         metrics, dimensions = query.metrics, [*query.by, *query.where]
@@ -76,5 +92,5 @@ def _meanings(warehouse: Warehouse, examiner: Examiner) -> list[tuple[str, str]]
         dimensions = [name for table in tables for name in dictionary.tables[table].dimensions]
         dimensions = [name for name in dimensions if name.casefold() in named or not case.sql]
     names = [name for name in dictionary.metrics if any(word.casefold() in dictionary.words(name) for word in metrics)]
-    meanings = [*(("label", name) for name in dict.fromkeys(dimensions)), *(("synonym", name) for name in names)]
-    return list(islice(meanings, MOST_MEANINGS))
+    kinds: dict[Kind, list[str]] = {"label": list(dict.fromkeys(dimensions)), "synonym": names}
+    return [(kind, name) for kind, own in kinds.items() for name in own]
