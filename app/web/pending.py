@@ -33,10 +33,10 @@ class Desk:
     def __init__(self) -> None:
         self._threads, self._lock = ThreadPoolExecutor(MOST_AT_ONCE, "ask"), Lock()
         self._latest: dict[str, Pending] = {}
-        progress = logging.getLogger("fupan.progress")
-        progress.addHandler(_LISTENER)
-        progress.setLevel(logging.INFO)
-        progress.propagate = False
+        for logger in map(logging.getLogger, ("fupan.progress", "fupan.blackboard")):
+            logger.addHandler(_LISTENER)
+            logger.setLevel(logging.INFO)
+            logger.propagate = False
 
     def latest(self, user: str) -> Pending | None:
         return self._latest.get(user)

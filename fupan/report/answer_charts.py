@@ -1,13 +1,15 @@
 """The chart that fits an answer's rows: lines over time, bars across values, or none."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from fupan.replies import Reply
-from fupan.report.answers import measures_of, voice_of
+from fupan.report.answers import cell, figures_of, measures_of, voice_of
 from fupan.report.charts import ACCENT, BAD, GOOD, GRID, INK, MUTED, UP, plain_figure, plain_text
 from fupan.report.page import Page
 from fupan.settings import Settings
@@ -25,17 +27,24 @@ def figure(reply: Reply, settings: Settings) -> dict[str, Any] | None:
     measures, voice = measures_of(reply), voice_of(reply, settings)
     if len(reply.rows) < 2 or not measures or not 1 <= len(reply.keys) <= 2:
         return None
+    figures, rank = figures_of(reply), reply.lookup and reply.lookup.rank
+    if reply.lookup and rank and rank.figure != "value":
+        measures = [reply.lookup.column(rank.metric, rank.figure)]
+    else:
+        measures = [name for name in measures if figures.get(name, "value") in ("value", "baseline")] or measures
     unit = reply.units.get(measures[0])
     measures = [name for name in measures if reply.units.get(name) == unit]
     timed = [name for name in reply.keys if all(re.match(r"\d{4}-\d\d\b", str(row[name])) for row in reply.rows)]
     # Days in order of their size are a ranking, not a trend.
-    over_time = bool(timed) and (len(reply.keys) == 2 or _in_order([str(row[timed[0]]) for row in reply.rows]))
+    times = [str(row[timed[0]]) for row in reply.rows] if timed else []
+    over_time = bool(times) and not rank and (len(reply.keys) == 2 or times == sorted(times))
     along = timed[0] if over_time else reply.keys[0]
     series = _series(reply, along, measures, voice)
     if len(series) > len(COLOURS):
         return None
     numbers = {"tickformat": ",.4~%" if unit == "percent" else ",.6~r", "showgrid": True, "gridcolor": GRID}
-    drawn = _lines(series).update_yaxes(numbers) if over_time else _bars(series, voice).update_xaxes(numbers)
+    label = partial(cell, reply, along, voice=voice)
+    drawn = _lines(series).update_yaxes(numbers) if over_time else _bars(series, label).update_xaxes(numbers)
     legend = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
     found: dict[str, Any] = drawn.update_layout(showlegend=True, legend=legend, colorway=COLOURS).to_plotly_json()
     return found
@@ -48,16 +57,12 @@ def chart_page(reply: Reply, settings: Settings) -> str:
     return page.document(reply.sentence, page.render("answer.jinja", reply=reply), {}, get_plotlyjs())
 
 
-def _in_order(values: list[str]) -> bool:
-    return values == sorted(values)
-
-
 def _series(reply: Reply, along: str, measures: list[str], voice: Voice) -> Series:
     across = next((name for name in reply.keys if name != along), None)
     series: Series = {}
     for row in reply.rows:
         for name in measures[:1] if across else measures:
-            label = voice.value(row[across]) if across else reply.labels.get(name, name)
+            label = cell(reply, across, row[across], voice) if across else reply.labels.get(name, name)
             series.setdefault(label, {})[row[along]] = row[name]
     return series
 
@@ -77,7 +82,7 @@ def _stop(low: float | None, high: float | None, form: str = "%Y-%m-%d") -> dict
     return {"dtickrange": [low, high], "value": form}
 
 
-def _bars(series: Series, voice: Voice) -> go.Figure:
+def _bars(series: Series, label: Callable[[Value], str]) -> go.Figure:
     values = list(dict.fromkeys(value for points in series.values() for value in points))[:MOST_BARS]
     bars = [
         go.Bar(
@@ -85,6 +90,6 @@ def _bars(series: Series, voice: Voice) -> go.Figure:
         )
         for name, points in series.items()
     ]
-    labels = [plain_text(re.sub(r"T00:00:00.*", "", voice.value(value)), 24) for value in values]
+    labels = [plain_text(label(value), 24) for value in values]
     drawn = plain_figure(bars, 70 + (14 + 10 * len(bars)) * len(values))
     return drawn.update_yaxes(tickvals=list(range(len(values))), ticktext=labels, autorange="reversed", showgrid=False)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from fupan.claims import Claim
-from fupan.replies import Reply
+from fupan.lookups import WEEKDAY, Figure
+from fupan.replies import Reply, Source
 from fupan.report.page import escape_markdown
 from fupan.settings import Settings
 from fupan.settings.fields import Value
@@ -33,7 +34,7 @@ def sheet(reply: Reply, voice: Voice, most: int) -> Sheet:
     rows, measures = reply.rows[:most], measures_of(reply)
     return Sheet(
         [printable(reply.labels.get(name, name)) for name in reply.columns],
-        [[printable(_cell(reply, name, row[name], voice)) for name in reply.columns] for row in rows],
+        [[printable(cell(reply, name, row[name], voice)) for name in reply.columns] for row in rows],
         [name in measures for name in reply.columns],
         len(reply.rows) - len(rows),
     )
@@ -45,6 +46,18 @@ def measures_of(reply: Reply) -> list[str]:
         return bool(values) and all(type(value) in (int, float) for value in values)
 
     return [name for name in reply.columns if name not in reply.keys and numeric(name)]
+
+
+def figures_of(reply: Reply) -> dict[str, Figure]:
+    """What each of a metric's columns holds."""
+    if not (lookup := reply.lookup):
+        return {}
+    return {lookup.column(metric, figure): figure for metric in lookup.metrics for figure in lookup.figures}
+
+
+def untold(reply: Reply) -> list[Source]:
+    """The sources that the sentence does not already quote, with their place."""
+    return [each for each in reply.sources if each.place not in reply.sentence]
 
 
 def route(reply: Reply, voice: Voice) -> str:
@@ -68,11 +81,7 @@ def as_markdown(reply: Reply, settings: Settings) -> str:
 def afterword(reply: Reply, voice: Voice) -> list[str]:
     """The paragraphs that follow the table."""
     choices = [f"{number}. {choice}" for number, choice in enumerate(reply.choices, 1)]
-    # A definition is the answer's own sentence, unless there are rows too.
-    sources = [
-        "\n".join([*[each.text] * (each.text not in reply.sentence), voice.say("answer.source", place=each.place)])
-        for each in reply.sources
-    ]
+    sources = [f"{each.text}\n{voice.say('answer.source', place=each.place)}" for each in untold(reply)]
     return [each for each in ("\n".join(choices), *sources, "\n".join([*reply.notes, route(reply, voice)])) if each]
 
 
@@ -84,9 +93,13 @@ def _table(reply: Reply, voice: Voice) -> list[str]:
     return [*(" | ".join(row) for row in (shown.heads, *shown.rows)), *more]
 
 
-def _cell(reply: Reply, name: str, value: Value, voice: Voice) -> str:
+def cell(reply: Reply, name: str, value: Value, voice: Voice) -> str:
     if name == "time" and name in reply.keys and reply.lookup and isinstance(value, str):
         return f"{datetime.fromisoformat(value):{_TIMES.get(reply.lookup.grain or '', '%Y-%m-%d')}}"
+    if name == WEEKDAY and reply.lookup and isinstance(value, int):
+        return voice.say("answer.weekday", name=voice.phrase("date.weekdays").split()[value - 1])
     if name in reply.keys or isinstance(value, str | bool):
         return voice.value(value)
-    return voice.number(Claim(value=value, style="value", unit=reply.units.get(name), method="rows"))
+    figure = figures_of(reply).get(name, "value")
+    style = "value" if figure == "baseline" else figure
+    return voice.number(Claim(value=value, style=style, unit=reply.units.get(name), method="rows"))

@@ -183,6 +183,8 @@ def open_service(folder: Path, options: Options, catalogue: Catalogue) -> Iterat
         addresses = Addresses(name, options.pool or f"fupan-{name}", api, ui, address_of(site))
         registry = Registry(name, addresses.pool, _job_variables(root, options), get_settings_context())
         _write(root / ACCEPTED, text)
+        os.environ[DEPLOYED] = str(root)  # The site answers questions in this process.
+        stack.callback(os.environ.pop, DEPLOYED, None)
         _write(root / SERVE_RECORD, json.dumps(asdict(addresses)).encode())
         registry.register(catalogue(workspace))
         registry.drop_overdue()
