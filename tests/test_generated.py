@@ -49,7 +49,8 @@ assert not {{"openai", "fupan.onboarding.check", "fupan.warehouse.guard"}} & set
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_a_low_score_keeps_the_model_out_and_is_computed_once(shop, monkeypatch):
+def test_a_low_score_keeps_the_model_out_and_is_computed_once(folder, monkeypatch):
+    shop = Shop(folder)
     reviews, review = [], gate.review
     monkeypatch.setattr(gate, "review", lambda *given: reviews.append(found := review(*given)) or found)
     with ModelServer() as server:
@@ -59,7 +60,9 @@ def test_a_low_score_keeps_the_model_out_and_is_computed_once(shop, monkeypatch)
         assert replies[0].lack == "score" and f"It scores {reviews[0].score}." in replies[0].sentence
         assert "describe every table and metric" in replies[0].sentence and "说明" in replies[1].sentence
         shop.configure(server, score=reviews[0].score)
-        assert shop.ask("fares by city").lack == "score" and len(reviews) == 2
+        assert shop.ask("fares by city").lack == "score" and len(reviews) == 1
+        folder.write((shop.path / "fupan.yaml").read_text().replace("sum(salary)", "sum(salary), unit: GBP"))
+        assert shop.ask("fares by city").lack != "score" and len(reviews) == 2
 
 
 def test_a_typed_query_joins_filters_and_ranks(shop):

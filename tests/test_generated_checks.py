@@ -47,6 +47,8 @@ def flaws(new_folder):
         ("trips and turnover", COUNT, "turnover", "SELECT count(*), sum(fare) FROM orders"),
         ("the fare of orders", "SELECT fare FROM orders WHERE status = 'done'", "'done'", "SELECT fare FROM orders"),
         ("how many orders", f"{COUNT} GROUP BY status", "GROUP BY", COUNT),
+        ("trips that are done", f"{COUNT} WHERE status > 'done'", "> 'done'", f"{COUNT} WHERE status = 'done'"),
+        ("how many orders", "SELECT avg(fare) FROM orders", "how many", COUNT),
         ("long trips", f"{COUNT} WHERE km > 33", "km > 33", COUNT),
         ("list the cities", "SELECT city FROM cities LIMIT 2", "LIMIT 2", "SELECT city FROM cities"),
         ("list the regions", f"SELECT region {JOINED}", "repeats rows", f"SELECT DISTINCT region {JOINED}"),

@@ -20,7 +20,7 @@ _OPERATIONS = ("average", "median", "extreme", "sorted", "share", "threshold")
 def find_additions(briefing: Briefing, tree: exp.Query) -> list[str]:
     """Problems for the model. `tree` is qualified."""
     check = _Check(briefing, tree)
-    unasked = [*check.thresholds(), *check.filters(), *check.groups(), *check.limits()]
+    unasked = [*check.thresholds(), *check.filters(), *check.orderings(), *check.groups(), *check.limits()]
     return [
         *check.constants(),
         *(say("problem.unasked", sql=each.sql(DIALECT).strip()) for each in unasked),
@@ -52,6 +52,13 @@ class _Check:
             dated = any(re.match(r"\d", text) for text in texts)
             null = isinstance(test, exp.Is) and isinstance(test.parent, exp.Where | exp.And)
             if (texts and not (flag or said or dated)) or (null and not words.cue("negation", self.question)):
+                yield test
+
+    def orderings(self) -> Iterator[exp.Expr]:
+        """Words are not more or less than each other."""
+        for test in self.tree.find_all(exp.GT, exp.GTE, exp.LT, exp.LTE):
+            worded = test.expression.is_string and re.match(r"[^\W\d]{3}", test.expression.name)
+            if worded and not words.cue("sorted", self.question):
                 yield test
 
     def groups(self) -> Iterator[exp.Expr]:

@@ -21,6 +21,7 @@ from fupan.wording import printable, template_text
 SCHEMA_SHARE = 0.4
 """Of a prompt. The rest is for the instructions, the reply's shape, examples and a repair."""
 MOST_SEARCHED, MOST_MATCHES, MOST_COLUMNS, MOST_TURNS = 80, 12, 40, 3
+MOST_TURN_TOKENS = 500
 _KINDS = {"VARCHAR": "text", "BIGINT": "int", "INTEGER": "int", "TIMESTAMP WITH TIME ZONE": "timestamptz"}
 
 
@@ -60,8 +61,7 @@ class Briefing:
     @cached_property
     def names(self) -> list[str]:
         """Of all tables and columns."""
-        schema = self.schema
-        return [name for table, own in schema.columns.items() for name in (table, *own, *schema.derived(table))]
+        return [name for table in self.schema.tables for name in (table, *self._labelled(table))]
 
     def lacks(self, phrase: str) -> bool:
         """Whether these are the question's own words, and some of them are no table, column, metric or value."""
@@ -186,10 +186,14 @@ class Briefing:
             yield say("data.today", today=f"{self.asked.today:%A %Y-%m-%d}", zone=self.settings.timezone)
         if self.matches:
             yield say("data.values", values=", ".join(f"{field} = {literal(value)}" for field, value in self.matches))
+        turns = []
         for turn in self.earlier:
             query = turn.reply.written or (
                 turn.reply.lookup and turn.reply.lookup.model_dump_json(exclude_defaults=True)
             )
-            yield say("data.earlier", question=turn.question, query=" ".join(str(query).split()))
+            turns.append(say("data.earlier", question=turn.question, query=" ".join(str(query).split())))
+        while len(turns) > 1 and estimate("".join(turns)) > MOST_TURN_TOKENS:
+            del turns[0]
+        yield from turns
         for example in self.examples:
             yield say("data.example", question=example.question, sql=" ".join(example.sql.split()))

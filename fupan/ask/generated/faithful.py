@@ -51,7 +51,10 @@ def find_flaws(briefing: Briefing, tree: exp.Query, sought: Sequence[str] = ()) 
         *check.columns(),
         *check.metrics(),
     ]
-    ignored = [Flaw(say("problem.ignored", words=each), each) for each in dict.fromkeys(left_out)]
+    ignored = [
+        Flaw(say("problem.dropped" if each in sought else "problem.ignored", words=each), each)
+        for each in dict.fromkeys(left_out)
+    ]
     return [*ignored, *map(Flaw, find_additions(briefing, tree))]
 
 
@@ -131,10 +134,18 @@ class _Check:
         for kind, nodes in _OPERATIONS.items():
             if (said := words.cue(kind, self.rest)) and not self._does(kind, nodes):
                 yield said
-        # "How many people" may be a column's value, so only a result without any number is sure to be wrong.
-        shown = [field_of(each.unalias()) for each in self.tree.selects]
-        if (said := words.cue("count", self.rest)) and all(f and self.briefing.schema.is_text(f) for f in shown):
+        if (said := words.cue("count", self.rest)) and not self._may_count(self.rest.partition(said)[2]):
             yield said
+
+    def _may_count(self, counted: str) -> bool:
+        """In "how many people" the number may be a column's value, unless people are a table's rows."""
+        schema, first = self.briefing.schema, words.topics(" ".join(counted.split()[:1]))
+        shown = [field_of(each.unalias()) for each in self.tree.selects]
+        if all(field and schema.is_text(field) for field in shown):
+            return False
+        rows = any(first == words.stems(table) for table in schema.tables)
+        held = words.named_by(first, [field.name for field in shown if field])
+        return bool(not rows or held or self.definitions or self.tree.find(exp.Count, exp.CountIf, exp.Sum))
 
     def _does(self, kind: str, nodes: tuple[type[exp.Expr], ...]) -> bool:
         """A column or a metric may have done it already, and a flag or a status can say no."""
