@@ -11,7 +11,7 @@ from sqlglot import parse_one
 from fupan.errors import FupanError
 from fupan.flows import retrospective, review
 from fupan.incidents import Handling, Incident, Signal
-from fupan.inspection.disclosure import disclosed, disclosed_places
+from fupan.inspection.disclosure import disclosed
 from fupan.semantic.restriction import restricted
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
@@ -56,6 +56,7 @@ roles:
 monitors:
   north: {metric: cancel_rate, by: [city], where: {region: north}, notify: [everything, north, south, support, nobody]}
   south: {metric: cancel_rate, by: [city], where: {region: south}, notify: [everything, north, south, support, nobody]}
+chains: {takings: {steps: ["table:orders", gmv], notify: [everything, north, nobody]}}
 owners: {ops: {metrics: cancel_rate, notify: [everything, north, south, support, nobody]}}
 """
 MAY_SEE = {
@@ -298,10 +299,10 @@ def test_incidents_by_attributes_and_in_shared_tables(folder, role, metric, segm
     assert [each.state(at) for each in found] == ["muted"] * shown and not marks(found)
 
 
-def test_a_chain_shows_only_the_steps_that_the_role_hears_of(folder):
-    workspace = Workspace.open(folder.write(JOINED).path).acting("north")
-    places = ["job:load", "table:buyers", "table:orders", "metric:gmv"]
-    assert disclosed_places(workspace, workspace.caller, places) == places[2:]
+def test_a_digest_has_only_the_steps_of_a_chain_that_the_role_may_see(world):
+    sent = {role: " ".join(str(json.loads(body)) for body in hook.requests) for role, hook in world[4].items()}
+    told = {role: ("takings" in sent[role], "gmv" in sent[role]) for role in ("everything", "north", "nobody")}
+    assert told == {"everything": (True, True), "north": (True, False), "nobody": (False, False)}
 
 
 def test_an_error_quotes_no_row_to_a_limited_role(folder):
