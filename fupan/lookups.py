@@ -6,8 +6,9 @@ from fupan.claims import Frozen
 from fupan.periods import Grain
 from fupan.settings.fields import Segment
 
-TIME, WEEKDAY, HOUR = "time", "day_of_week", "hour_of_day"
-"""The keys that every table with a time has. Monday is 1."""
+TIME = "time"
+CALENDAR = WEEKDAY, WEEKEND, HOUR = "day_of_week", "weekend", "hour_of_day"
+"""The dimensions that every table with a time has. Monday is 1."""
 
 Figure = Literal["value", "baseline", "change", "growth", "share"]
 Test = Literal[">", ">=", "<", "<=", "="]

@@ -49,9 +49,9 @@ def _chosen(asked: Asked, text: str) -> str:
     number = read_number(word, 0)
     place = number[1].value if number and number[0] == len(word) else {"first": 1, "second": 2, "third": 3}.get(word, 0)
     if place in range(1, len(choices) + 1):
-        return choices[int(place) - 1]
+        return tidy(choices[int(place) - 1])
     having = [choice for choice in choices if word and word in key(choice)]
-    return having[0] if len(having) == 1 else text
+    return tidy(having[0]) if len(having) == 1 else text
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from fupan.ask.certified.row import Row, Unanswered
 from fupan.ask.certified.subjects import RANKS
 from fupan.ask.dates import around
-from fupan.lookups import HOUR, TIME, WEEKDAY, Lookup
+from fupan.lookups import CALENDAR, TIME, Lookup
 from fupan.replies import Reply, Turn
 from fupan.semantic.compiler import Selection
 from fupan.semantic.parts import row_count
@@ -164,7 +164,7 @@ class Context:
         table = said.table or dictionary.measure(said.metrics[0]).tables[0]
         if (
             one == other
-            or {one, other} & {WEEKDAY, HOUR}
+            or {one, other} & set(CALENDAR)
             or any(name not in dictionary.reachable(table) for name in (one, other))
         ):
             return False

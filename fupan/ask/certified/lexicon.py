@@ -121,6 +121,12 @@ class Lexicon(Vocabulary):
 
     def _next(self, text: str, folded: str, at: int, today: date, last: Token | None) -> Token:
         token = super()._next(text, folded, at, today, last)
+        if ranked := re.compile(r"(top|bottom)(?=\d)").match(folded, at):
+            return token if token.kind != "unknown" else Token(ranked[0], at, ranked.end(), text[at : ranked.end()])
+        # A word that is also a value, such as the status "received", is that value rather than nothing.
+        values = self.meanings(token.text, "value") if at and len(token.text) > 3 else []
+        if values and (token.kind == "filler" or any(value == token.text != key(token.text) for _, value in values)):
+            return token if token.kind in ("metric", "date") else replace(token, kind="value", meanings=tuple(values))
         if (hours := read_hours(folded, at)) and hours[0] >= token.end:
             return Token("value", at, hours[0], text[at : hours[0]], ((HOUR, Several(hours[1])),))
         if not (number := read_number(folded, at)) or number[0] < token.end:

@@ -27,7 +27,9 @@ def _affixes() -> dict[str, list[str]]:
 
 def signature(phrase: str) -> Signature:
     """The same for "cancellation rate" and "rate of cancellations". A lone word may only change its number."""
-    said = [_SPELLINGS.get(word, word) for word in re.findall(r"[^\W_]+", phrase) if word not in ("of", "the")]
+    # A percentage of cancellations may be a share of them, and not their rate.
+    kept = re.findall(r"percent(?:age)? of|[^\W_]+", phrase)
+    said = [_SPELLINGS.get(word, word) for word in kept if word not in ("of", "the")]
     if len(said) == 1:
         return (said[0] if any(map(str.isdigit, said[0])) else singular(said[0]),)
     stems = [word if word == "rate" else stem(word) for word in said]
@@ -60,7 +62,7 @@ def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:
     """The phrases of the text that could mean a metric. Of several ways to match, the closest counts."""
     tiers: list[dict[Signature, list[str]]] = [defaultdict(list) for _ in range(3)]
     found: dict[str, list[str]] = defaultdict(list)
-    folded = key(text)
+    folded, written = key(text), set[str]()
     for name, metric in dictionary.metrics.items():
         called = {spoken for word in (name, metric.label or name, *metric.synonyms) for spoken in _spoken(word)}
         short = {shortened(word, "aggregate", "stored") for word in called}
@@ -69,18 +71,20 @@ def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:
         stored = (
             {each for word in _spoken(column[1]) for each in (word, shortened(word, "stored"))} if column else set()
         )
+        stored |= {shortened(word, "aggregate", "amount") for word in called}
         for tier, forms in zip(tiers, (called, short, stored), strict=True):
             for form in forms:
                 if form.isascii():
                     tier[signature(form)].append(name)
                 elif form in folded:
-                    found[form].append(name)
+                    tier[form,].append(name)
+                    written.add(form)
         # Only an event is also a verb: "cancelled" is "cancellations", but "shipped" is not "shipping".
         if re.search(r"\bfilter\b|count_?if|\bcase\b", metric.sql, re.IGNORECASE) or metric.where:
             for word in short:
                 tiers[2]["verb", stem(word)].append(name)
-    for phrase in phrases_in(text):
-        signed = signature(phrase)
+    for phrase in (*written, *phrases_in(text)):
+        signed = (phrase,) if phrase in written else signature(phrase)
         if meant := next(
             filter(None, [*(tier.get(signed) for tier in tiers), tiers[2].get(("verb", stem(phrase)))]), None
         ):

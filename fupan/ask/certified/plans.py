@@ -10,7 +10,7 @@ from sqlglot import exp
 from fupan.ask.dates import around
 from fupan.errors import Refusal
 from fupan.investigation.query import Answer, Query, require_distinct
-from fupan.lookups import HOUR, TIME, WEEKDAY, Lookup
+from fupan.lookups import CALENDAR, HOUR, TIME, WEEKDAY, WEEKEND, Lookup
 from fupan.periods import Grain, Period
 from fupan.semantic import terms
 from fupan.semantic.binding import Binding
@@ -31,6 +31,13 @@ _OWN, _PLACE, _PER = "_own", "_place", "_per"
 
 def weekday(table: Binding) -> exp.Expr:
     return exp.func("isodow", exp.cast(table.local, "timestamp"), dialect="duckdb")
+
+
+_CALENDAR: dict[str, Term] = {
+    WEEKDAY: weekday,
+    WEEKEND: lambda table: exp.paren(weekday(table) > 5),
+    HOUR: terms.hour_of_day,
+}
 
 
 @dataclass(frozen=True)
@@ -72,10 +79,10 @@ class Plan:
         return Query(self.warehouse, self.measures, keys, lookup.grain, period, scope, list(self._conditions(lookup)))
 
     def _of_time(self, name: str) -> bool:
-        return name in (WEEKDAY, HOUR) and name not in self.warehouse.dictionary.reachable(self.measures[0].tables[0])
+        return name in CALENDAR and name not in self.warehouse.dictionary.reachable(self.measures[0].tables[0])
 
     def _term(self, name: str) -> Term:
-        return {WEEKDAY: weekday, HOUR: terms.hour_of_day}[name] if self._of_time(name) else terms.dimension(name)
+        return _CALENDAR[name] if self._of_time(name) else terms.dimension(name)
 
     def _conditions(self, lookup: Lookup) -> Iterator[Term]:
         def among(name: str, values: list[Value]) -> Term:
@@ -109,7 +116,7 @@ class Plan:
     def buckets(self, period: Period | None) -> int | None:
         """How many an average is over, those without rows included. None where only the rows can tell."""
         lookup, whole = self.lookup, period or self.data
-        if not (whole and self.data and _is_grain(lookup.per)) or lookup.grain or {WEEKDAY, HOUR} & set(lookup.by):
+        if not (whole and self.data and _is_grain(lookup.per)) or lookup.grain or set(CALENDAR) & set(lookup.by):
             return None
 
         def kept(name: str, value: int) -> bool:

@@ -51,10 +51,14 @@ class Row:
             for match in compiled.finditer("".join(letter(token.kind) for token in self.left))
         ]
 
+    def each(self, pattern: str) -> list[Token]:
+        """The tokens of all the groups of all the matches."""
+        return [token for groups in self.find(pattern) for group in groups for token in group]
+
     def take(self, pattern: str) -> list[tuple[list[Token], ...]]:
         """As `find`. What is in a group is accounted for from now on."""
         found = self.find(pattern)
-        self.drop(*(token for groups in found for group in groups for token in group))
+        self.drop(*self.each(pattern))
         return found
 
     def take_all(self, *kinds: str) -> list[Token]:
@@ -80,6 +84,10 @@ class Row:
     def reworded(self, first: Token, words: str, last: Token | None = None) -> str:
         text = tidy(f"{self.text[: first.start]} {words} {self.text[(last or first).end :]}")
         return re.sub(r" (?=[,.?!。])|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])", "", text)
+
+    def without(self, token: Token) -> "Row":
+        """For rewording in two places. The other tokens keep their positions."""
+        return Row(self.text[: token.start].ljust(token.end) + self.text[token.end :], [], self.voice)
 
     def extended(self, words: str) -> str:
         return self.voice.say("ask.extended", question=self.text.rstrip("?.!。 "), words=words)

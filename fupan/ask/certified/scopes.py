@@ -1,5 +1,6 @@
 """The values that a question keeps or leaves out."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -8,11 +9,12 @@ from fupan.ask.certified.row import Row
 from fupan.ask.filters import beside, exclusions, with_flags
 from fupan.ask.values import Values
 from fupan.ask.vocabulary import Token, key, listed_words
-from fupan.lookups import HOUR, WEEKDAY
+from fupan.lookups import CALENDAR, HOUR, WEEKDAY, WEEKEND
 from fupan.settings.fields import Segment, Value
 
 RARER = 100
 """Of two dimensions that have a value, one in which it is this many times rarer is not meant."""
+_WEEK = {Several((1, 2, 3, 4, 5)), Several((6, 7))}
 _WAYS = {"from": "origin", "to": "destination"}
 
 
@@ -26,11 +28,14 @@ class Scope:
     notes: list[str] = field(default_factory=list)
 
 
-def read_scope(row: Row, lexicon: Lexicon) -> Scope:
+def read_scope(row: Row, lexicon: Lexicon, dated: bool) -> Scope:
+    """`dated` is whether the conversation has a period already."""
     scope = Scope()
     _find_flags(row, lexicon)
     _continue_lists(row, lexicon)
     _follow_ways(row, lexicon)
+    _open_hours(row)
+    _require_days(row, dated)
     for token in row.of("value"):
         scope.mentions.append(row.recast(token, "value", _meaning(row, lexicon, token, scope)))
     ruled_out = _take_exclusions(row)
@@ -38,7 +43,7 @@ def read_scope(row: Row, lexicon: Lexicon) -> Scope:
     for token in scope.mentions:
         name, value = token.meanings[0]
         chosen = (scope.excluded if token in ruled_out else scope.kept).setdefault(name, [])
-        chosen += [each for each in (value.values if isinstance(value, Several) else [value]) if each not in chosen]
+        chosen += [each for each in _values(value) if each not in chosen]
     _read_links(row, scope, ruled_out)
     for name in list(scope.excluded):
         others = [value for value in lexicon.values_of(name)[:3] if value not in scope.excluded[name]]
@@ -56,7 +61,8 @@ def _find_flags(row: Row, lexicon: Lexicon) -> None:
     named = {name for token in row.of("dimension") for name in token.meanings}
     flags = {name: Values(lexicon.values_of(name)[:3], True) for name in named}
     for old, new in zip(list(row.left), with_flags(row.left, flags), strict=True):
-        row.swap(old, new)
+        if not row.text[: old.end].endswith(f"是否{old.text.removeprefix('是否')}"):
+            row.swap(old, new)
 
 
 def _continue_lists(row: Row, lexicon: Lexicon) -> None:
@@ -90,7 +96,8 @@ def _follow_ways(row: Row, lexicon: Lexicon) -> None:
         if own or way.kind != "departs":
             row.recast(way, "filler")
     for way in row.of("from", "to"):
-        if key(way.text) in listed_words("name_parts")["plain"]:
+        asked_for = any(set(token.meanings) & ends[way.kind] for token in row.of("dimension"))
+        if asked_for or key(way.text) in listed_words("name_parts")["plain"]:
             row.recast(way, "filler")
 
 
@@ -124,6 +131,8 @@ def _is_introduced(row: Row, dimension: Token) -> bool:
 def _take_exclusions(row: Row) -> list[Token]:
     tokens = [token for token in row.tokens if token in row.left or token.kind in ("filler", "metric")]
     runs = {tokens[at]: [tokens[place] for place in run] for at, run in exclusions(tokens).items()}
+    of_days = row.each("(except) date|date (excepted)")
+    runs = {word: run for word, run in runs.items() if word not in of_days}
     for word, run in runs.items():
         # Only 除 opens what 以外 closes. Any other pair is a double negative.
         twice = word.kind == "except" and any(set(run) & set(runs[other]) for other in runs if other.kind == "excepted")
@@ -147,48 +156,86 @@ def _take_names(row: Row) -> None:
                 apart = side < 0 and (row.between(named, token) or row.find("(value) [and stop] value"))
                 if suffix or (name in named.meanings and not (apart and _is_introduced(row, named))):
                     row.drop(named)
+    # 杭州、苏州两个城市
+    for values, (number,), (named,) in row.find("(value (?:[and stop]? value)+) (number) (dimension)"):
+        if number.meanings[0].value == sum(
+            each.meanings[0][0] in named.meanings for each in values if each.kind == "value"
+        ):
+            row.drop(number, named)
     row.take("(equals) value")
     row.take("value (ending+)")
     row.take("([by]) value")
 
 
 def _read_links(row: Row, scope: Scope, ruled_out: list[Token]) -> None:
+    """Values of one dimension are added up, unless the question sets them against each other."""
     chooses = row.of("which", "most", "least", "best", "worst", "sorted") and not row.of("dimension", "step")
-    compares = (
-        row.of("versus", "compare") and len(row.of("date", "before")) < 2 and not row.find("versus [date before]")
-    )
-    each_by_itself = bool(row.of("separately") or compares or chooses)
+    of_days = len(row.of("date", "before")) > 1 or row.find("(versus) [date before]")
+    each_by_itself = row.of("separately") or chooses or (row.of("versus", "compare") and not of_days)
     for first, second in pairwise(scope.mentions):
         gap = row.left[row.left.index(first) + 1 : row.left.index(second)]
-        links = [token for token in gap if token.kind in ("and", "stop", "versus", "compare")]
-        (name, value), (other, _) = first.meanings[0], second.meanings[0]
+        (name, value), (other, rival) = first.meanings[0], second.meanings[0]
         alike = (first in ruled_out) == (second in ruled_out)
-        # "杭州和华北" is a union, and a scope is a cross product.
-        joined = any(token.kind != "stop" for token in links) and len(links) == len(gap)
-        if name != other and alike and (joined != (first in ruled_out)) and len(links) == len(gap):
-            if not any(token.kind == "equals" for token in row.tokens) and not {name, other} & {HOUR, WEEKDAY}:
-                raise row.unread("union", [first, second])
         if name != other:
+            if alike and _is_union(row, first, second, gap, first in ruled_out):
+                raise row.unread("union", [first, second])
             continue
-        versus = [token for token in links if token.kind in ("versus", "compare")]
+        versus = [token for token in gap if token.kind in ("versus", "compare")]
         apart = any(token.kind == "metric" for token in gap)
         if apart and len({token.meanings for token in row.of("metric")}) > 1:
             raise row.unread("scopes", [first, second])
-        if (alike and (versus or each_by_itself or apart)) or (not alike and value == second.meanings[0][1]):
-            if not (alike or isinstance(value, bool)) or any(len(_values(each)) > 1 for each in (first, second)):
-                raise row.unread("union", [first, second])
-            scope.contrasted += [name] * (name not in scope.contrasted)
-            row.drop(*versus)
-    if scope.contrasted:
-        row.take_all("separately")
-    metrics = row.of("metric")
+        if {value, rival} == _WEEK:
+            name = WEEKEND
+            del scope.kept[WEEKDAY]
+        elif not (versus or each_by_itself or apart if alike else value == rival):
+            continue
+        elif not (alike or isinstance(value, bool)) or len(_values(value) + _values(rival)) > 2:
+            raise row.unread("periods" if name in CALENDAR else "negation", [first, second])
+        scope.contrasted += [name] * (name not in scope.contrasted)
+        row.drop(*versus)
     # In "orders in 杭州 and gmv in 华东" each metric has a scope of its own.
-    for first, second in pairwise(metrics):
+    for first, second in pairwise(row.of("metric")):
         inside = [token for token in row.between(first, second) if token.kind == "value"]
         if inside and len(inside) < len(scope.mentions) and first.meanings != second.meanings:
             raise row.unread("scopes", [first, second, *scope.mentions])
 
 
-def _values(token: Token) -> tuple[object, ...]:
-    value = token.meanings[0][1]
+def _is_union(row: Row, first: Token, second: Token, gap: list[Token], excluded: bool) -> bool:
+    """杭州和华北 is a union, and a scope is a cross product. "Carrier UA and origin EWR" is not."""
+    if any(token.kind not in ("and", "stop", "versus") for token in gap):
+        return False
+    if excluded:
+        return not gap
+    said = "".join(f"{token.kind} " for token in row.between(first, second))
+    conjoined = re.search("and (filler )*dimension", said) and key(gap[0].text) not in ("or", "或", "或者")
+    calendar = {first.meanings[0][0], second.meanings[0][0]} & set(CALENDAR)
+    return any(token.kind != "stop" for token in gap) and not (conjoined or calendar)
+
+
+def _values(value: Value | Several) -> tuple[Value, ...]:
     return value.values if isinstance(value, Several) else (value,)
+
+
+def _open_hours(row: Row) -> None:
+    """ "After 6pm" is the rest of the day."""
+    pairs = row.find("([earlier later]) (value)") + [
+        (word, hour) for hour, word in row.find("(value) ([earlier later])")
+    ]
+    for (word,), (token,) in pairs:
+        name, value = token.meanings[0]
+        if name == HOUR and len(_values(value)) == 1 and word.text.isascii() == (word.start < token.start):
+            hours = range(value.values[0], 24) if word.kind == "later" else range(value.values[0])
+            row.recast(token, "value", (HOUR, Several(tuple(hours) or (24,))))
+            row.drop(word)
+
+
+def _require_days(row: Row, dated: bool) -> None:
+    """ "On Friday", with no period, is the last one to some and all of them to others."""
+    days = [token for token in row.of("value") if token.meanings[0][0] == WEEKDAY]
+    if len(days) != 1 or dated or row.of("date", "before", "campaign", "the_campaign", "except", "excepted"):
+        return
+    [day], say = days, row.voice.say
+    if len(_values(day.meanings[0][1])) == 1 and not day.text.endswith("s") and day not in row.each("by (value)"):
+        raise row.doubt(
+            "which_period", [row.reworded(day, say(f"ask.{each}", day=day.text)) for each in ("last", "every")]
+        )

@@ -9,7 +9,7 @@ from fupan.ask.certified.plans import COUNT, Plan
 from fupan.ask.dates import around
 from fupan.claims import Claim, Style
 from fupan.investigation.query import Answer
-from fupan.lookups import HOUR, TIME, WEEKDAY, Figure, Lookup
+from fupan.lookups import CALENDAR, HOUR, TIME, WEEKDAY, Figure, Lookup
 from fupan.periods import Grain, Period
 from fupan.settings.fields import Segment, Value
 from fupan.voice import MOST_VALUES, Voice
@@ -66,9 +66,9 @@ class Teller:
             each.first < data.first or (each.last > data.last and not answer.incomplete) for each in periods
         ):
             yield note("partial", data=voice.period(data))
-        if len(periods) == 2 and not lookup.grain and len(periods[0]) != len(periods[1]):
-            if not lookup.per and not all(measure.pools for measure in self.plan.measures):
-                yield note("lengths", days=len(periods[0]), other=len(periods[1]))
+        totals = not (lookup.grain or lookup.per or all(measure.pools for measure in self.plan.measures))
+        if totals and len(set(map(len, periods))) == 2:
+            yield note("lengths", days=len(periods[0]), other=len(periods[1]))
         for grain in {lookup.grain, lookup.per} & {"week", "month", "quarter", "year"} if answer.period else ():
             whole = Period.parse(str(answer.period))
             if (around(whole.first, grain).first, around(whole.last, grain).last) != (whole.first, whole.last):  # type: ignore[arg-type]
@@ -126,7 +126,7 @@ class Teller:
                 for name in lookup.metrics
             )
         first = lookup.rank.metric if lookup.rank else lookup.metrics[0]
-        told = self._some([self._pair(row, lookup.keys, self._told(row, first)) for row in rows[:MOST_TOLD]])
+        told = self._some([self._pair(row, lookup.keys, self._all_told(row, first)) for row in rows[:MOST_TOLD]])
         if rank := lookup.rank:
             keys = self.say("within", keys=keys, within=self._keys(lookup.within)) if lookup.within else keys
             end = self.say("highest" if rank.descending else "lowest")
@@ -154,6 +154,14 @@ class Teller:
 
     def _pair(self, row: Row, keys: list[str], figure: str) -> str:
         return self.say("pair", name=self._name(row, keys), figure=figure) if keys else figure
+
+    def _all_told(self, row: Row, first: str) -> str:
+        others = [
+            self.say("other", metric=self._label(name), figure=self._told(row, name))
+            for name in self.lookup.metrics
+            if name != first
+        ]
+        return self.say("comma").join([self._told(row, first), *others[:MOST_TOLD]])
 
     def _told(self, row: Row, metric: str) -> str:
         lookup = self.lookup
@@ -184,7 +192,7 @@ class Teller:
         )
 
     def _dimension(self, name: str) -> str:
-        return self.say(name) if name in (WEEKDAY, HOUR, *get_args(Grain)) else self.voice.dimension(name)
+        return self.say(name) if name in (*CALENDAR, *get_args(Grain)) else self.voice.dimension(name)
 
     def _name(self, row: Row, keys: list[str]) -> str:
         return " / ".join(self._value(name, row[name], alone=True) for name in keys)

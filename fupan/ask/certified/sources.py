@@ -56,7 +56,7 @@ def find_passages(workspace: Workspace, subjects: list[str], needed: list[str]) 
 
 
 def _share(held: Counter[str], word: str, glossary: Glossary) -> float:
-    """A metric counts under any of its names. A pair of characters may straddle two words, so each also counts alone."""
+    """A metric counts under any of its names. A pair of characters may straddle two words, so characters count."""
     if any(term in held for term in glossary.mentions(word)):
         return 1
     terms = list(query_terms(word, glossary))

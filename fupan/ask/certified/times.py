@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Literal
 
 from fupan.ask.certified.row import Row
-from fupan.ask.dates import Before, Unit, around, fixed, shifted
+from fupan.ask.dates import Before, Unit, around, fixed
 from fupan.ask.questions import Asker, Question
 from fupan.ask.timing import TIMES, Timing, overlap, split_times
 from fupan.ask.vocabulary import Token, key
 from fupan.brief import Request
-from fupan.investigation.recipes import current_campaigns, previous
+from fupan.investigation.recipes import current_campaigns
 from fupan.periods import DAY, Grain, Period, runs
 
 CHANGES = ("change", "rise", "fall", "growth")
-_STEPS: dict[str, Unit | None] = {
+STEPS: dict[str, Unit | None] = {
     "previous": None,
     "day_on_day": "day",
     "week_on_week": "week",
@@ -31,10 +30,8 @@ _STEPS: dict[str, Unit | None] = {
 class Times:
     period: Period | None = None
     days: list[Period] = field(default_factory=list)
-    baseline: Period | None = None
-    step: Unit | Literal["previous"] | None = None
-    """How far back the baseline lies, where the question gives no days for it."""
     against: list[Token] = field(default_factory=list)
+    """The words that give the baseline."""
     grain: Grain | None = None
     """For "January and February separately"."""
     recent: Unit | None = None
@@ -85,54 +82,8 @@ class Calendar:
         return times
 
     def dated(self, token: Token) -> Period:
-        with self._asking(token):
+        with self.asking(token):
             return self.timing.dated(token, None)
-
-    def settle(self, times: Times, period: Period | None, grain: Grain | None) -> tuple[Period, Period, Grain | None]:
-        """The period, its baseline and the grain of a comparison."""
-        row, dates = self.row, [token for token in times.against if token.kind in TIMES]
-        steps = {_STEPS[token.kind] for token in times.against if token.kind in _STEPS}
-        if len(dates) > 1 or (len(steps) > 1 and not dates):
-            raise row.unread("baselines", times.against)
-        said = dates[0].meanings[0] if dates else None
-        unit = said.unit if isinstance(said, Before) else getattr(said, "back", None) or next(iter(steps), None)
-        if not period and dates and unit and not grain:
-            current = around(self.today, unit)
-            period = Period(current.first, max(current.first, min(current.last, self.today - DAY)))
-        if not dates and unit and unit != "year" and not grain:
-            longer = not period or period.last > shifted(period.first, unit, 1)
-            grain = unit if longer else None
-        if not (period := period or (self.data if grain else None)):
-            raise row.doubt("which_period", self.recent())
-        if not dates:
-            back = unit or (grain if grain != "hour" else None)
-            # Each month is compared with all of the one before.
-            whole = (
-                Period(around(period.first, back).first, around(period.last, back).last)
-                if back == grain and back
-                else period
-            )
-            return period, _earlier(whole, back, grain), grain
-        if unit == "year" and period.last < shifted(period.first, "year", 1):
-            if (
-                period.first.year == self.today.year
-                or isinstance(said, Before)
-                or not overlap(self.dated(dates[0]), period)
-            ):
-                whole = period == Period(date(self.today.year, 1, 1), self.today - DAY) and not steps
-                return (
-                    period,
-                    self.dated(dates[0]) if whole and dates[0].kind == "date" else _earlier(period, "year", grain),
-                    grain,
-                )
-        # "This month against last month" means all of last month, and "yesterday against last week" a day of it.
-        if dates[0].kind == "date" and unit and period.first == around(self.today, unit).first and not steps:
-            if len(period) > 1 or unit == "day":
-                return period, self.dated(dates[0]), grain
-        with self._asking(dates[0]):
-            found = self.timing.baseline(dates, period, None)
-        named = {"previous": period.earlier(DAY * len(period)), "last-year": _earlier(period, "year", grain)}
-        return period, named.get(found) or Period.parse(found), grain
 
     def recent(self) -> list[str]:
         """The question again, about the data's last whole week, month and day."""
@@ -144,7 +95,7 @@ class Calendar:
             raise self.row.lacking("no_rows", period=voice.period(period), data=voice.period(self.data))
 
     @contextmanager
-    def _asking(self, token: Token) -> Iterator[None]:
+    def asking(self, token: Token) -> Iterator[None]:
         try:
             yield
         except Question as question:
@@ -225,7 +176,9 @@ class Calendar:
     def _from_to(self) -> None:
         """What "changed from January to February" is compared between the two."""
         row = self.row
-        for token in row.of("date") if row.of(*CHANGES, "why") and not row.of("step", "trend", "versus") else ():
+        for token in (
+            row.of("date") if row.of(*CHANGES, "why", "compare") and not row.of("step", "trend", "versus") else ()
+        ):
             if (ends := token.meanings[0].ends) and len(row.of(*TIMES)) == 1:
                 whole = self.dated(token)
                 first, last = ends[0].on(whole.first.year), ends[1].on(whole.last.year)
@@ -238,30 +191,33 @@ class Calendar:
                     row.swap(token, *(replace(token, kind=kind, meanings=(meaning,)) for kind, meaning in parts))
 
     def _split(self) -> tuple[list[Token], list[Token]]:
+        """The words for the period, and those for the baseline."""
         row = self.row
-        steps = row.of(*_STEPS)
-        tokens = [
-            token for token in row.left if token.kind in (*TIMES, "versus", "compare", "and", "previous", "metric")
-        ]
-        tokens = [token for token in row.left if token in tokens or token in steps]
+        steps, dates = row.of(*STEPS), row.of(*TIMES)
+        tokens = row.of(*TIMES, *STEPS, "versus", "compare", "and", "metric", "stop")
         marked = [replace(token, kind="previous") if token in steps else token for token in tokens]
         periods, baselines = ([tokens[marked.index(each)] for each in side] for side in split_times(marked))
-        dated = [token for token in baselines if token.kind in TIMES]
-        if len(periods) == 2 and not baselines and row.of("compare", "versus", *CHANGES) and not row.of("separately"):
-            if row.of("versus") or not row.of("dimension", "step"):
-                periods, baselines = periods[:1], periods[1:]
-                if not row.of("versus") and self.dated(periods[0]).first < self.dated(baselines[0]).first:
-                    periods, baselines = baselines, periods
-        elif len(periods) + len(dated) > 2 and not steps:
-            periods, baselines = sorted([*periods, *dated], key=lambda token: token.start), []
-        elif len(periods) == len(dated) == 1 and not steps and not row.of("versus") and dated[0].kind == "date":
+        leading = [token for token in row.each("and ([date before]) [versus compare]") if token is dates[0]]
+        if len(dates) > 2 and not steps:
+            periods, baselines = dates, []
+        elif len(dates) == 2 and leading:  # 和上周相比
+            periods, baselines = dates[1:], [*steps, *leading]
+        elif len(dates) == 2 and not steps and (baselines or self._compares()):
+            periods, baselines = (periods, baselines) if periods and baselines else (dates[:1], dates[1:])
             # "Compare January and February" does not say which is the baseline, and growth runs forward.
-            if periods[0].kind == "date" and self.dated(periods[0]).first < self.dated(dated[0]).first:
+            listed = row.find("(date) and date")
+            if listed and self.dated(periods[0]).first < self.dated(baselines[0]).first:
                 periods, baselines = baselines, periods
         row.drop(*periods, *baselines)
         if baselines:
             row.take_all("versus", "compare")
         return periods, baselines
+
+    def _compares(self) -> bool:
+        row = self.row
+        return bool(
+            row.of("compare", "versus", "more", *CHANGES) and not row.of("separately", "step", "trend", "which")
+        )
 
     def _periods(self, tokens: list[Token]) -> list[Period]:
         found = []
@@ -286,15 +242,3 @@ class Calendar:
             ):
                 return unit
         raise self.row.unread("periods", tokens)
-
-
-def _earlier(period: Period, unit: Unit | None, grain: Grain | None) -> Period:
-    if not unit:
-        for each in ("week", "month", "quarter", "year"):
-            if period == around(period.first, each):
-                return around(period.first, each, -1)
-        before = previous(period)
-        return period.earlier(DAY * len(period)) if before == "previous" else Period.parse(before)
-    if unit == "year" and grain == "week":
-        return period.earlier(DAY * 364)
-    return Period(shifted(period.first, unit, -1), shifted(period.last + DAY, unit, -1) - DAY)

@@ -1,0 +1,122 @@
+"""Words that mean one thing alone, and another beside their neighbours."""
+
+import re
+from dataclasses import replace
+
+from fupan.ask.certified.lexicon import Lexicon
+from fupan.ask.certified.numbers import Number
+from fupan.ask.certified.row import Row
+from fupan.ask.certified.subjects import RANKS, is_unit_of
+from fupan.ask.vocabulary import key
+from fupan.review.terms import stem
+
+RECENT_YEARS = 20
+
+
+def reread(row: Row, lexicon: Lexicon) -> None:
+    for rule in (_names, _numbers, _pronouns, _implied_metrics, _name_words, _links):
+        rule(row, lexicon)
+
+
+def _names(row: Row, lexicon: Lexicon) -> None:
+    """A name may be a metric's, a dimension's and a common word at once."""
+    for token in row.each("(metric) (?=metric)"):
+        if kind := next((kind for kind in ("total", "count", "mean") if lexicon.meanings(token.text, kind)), None):
+            row.recast(token, kind)
+    ranked_by = row.each("by (metric)") if row.of(*RANKS) and row.of("dimension", "step") else []
+    for token in row.each("[by per which what top bottom number] (metric)") if len(row.of("metric")) > 1 else ():
+        if token not in ranked_by and (names := lexicon.meanings(token.text, "dimension")):
+            row.recast(token, "dimension", *names)
+    for token in row.each("(?<!value) (ending)"):
+        if names := lexicon.meanings(token.text, "dimension"):
+            row.recast(token, "dimension", *names)
+
+
+def _numbers(row: Row, lexicon: Lexicon) -> None:
+    """2000 is a year in "over 2000", unless something is counted. 最高的前三天 are not the first three days."""
+    years = range(lexicon.today.year - RECENT_YEARS, lexicon.today.year + 1)
+    counted = row.each("(date) [metric unit or_more or_less]")
+    overs = [token for (word,), (token,) in row.find("(above) (date)") if key(word.text) == "over"]
+    bounds = row.each("[above at_least below at_most exactly] (date)|(date) [or_more or_less]")
+    for token in [*bounds, *row.each("number unit? [and to] (date) between|between number and (date)")]:
+        if token.text.isdigit() and (token in counted or token not in overs or int(token.text) not in years):
+            row.recast(token, "number", Number(float(token.text)))
+    for token in row.each("(above) (?!number)"):
+        if key(token.text) == "over":
+            row.recast(token, "filler")
+    bounding = row.each("(between) number|number unit? (between)")
+    for token in row.of("between"):
+        if token not in bounding:
+            row.recast(token, "filler")
+    for token in row.of("part"):
+        if token.text.startswith("前") and any(word.start < token.start for word in row.of(*RANKS)):
+            unit, size = ("day", 1) if token.text[-1] in "天日" else ("week", 7)
+            count = replace(token, kind="number", meanings=(Number(token.meanings[0].days // size),))
+            row.swap(token, count, replace(token, kind="step", meanings=(unit,)))
+
+
+def _pronouns(row: Row, lexicon: Lexicon) -> None:
+    for token in row.of("that"):
+        after = row.tokens[row.tokens.index(token) + 1 :][:1]
+        if not any(each.kind in ("dimension", "step") for each in after):
+            row.recast(token, "filler" if token.text.isascii() or token.start else "again")
+    for token in row.of("what"):
+        after = row.tokens[row.tokens.index(token) + 1 :][:1]
+        picks = token in row.each("(what) number? [dimension step]") or (
+            token.text.isascii() and any(each.kind == "metric" for each in after)
+        )
+        row.recast(token, "which" if picks else "filler")
+    for token in row.of("where"):
+        row.recast(token, "filler" if token.start else "which")
+    for token in row.of("when"):
+        row.swap(token, replace(token, kind="which"), replace(token, kind="step", meanings=("day",)))
+    for token in row.each("(mean) stop? $"):
+        if token.text == "mean" and re.match(r"what (does|do) ", key(row.text)):
+            row.recast(token, "define")
+
+
+def _implied_metrics(row: Row, lexicon: Lexicon) -> None:
+    """The busiest has the most rows, and "how many miles" asks for the sum that is in miles."""
+    dictionary = lexicon.warehouse.dictionary
+    for token in row.of("busiest", "quietest"):
+        counts = [
+            name for name, each in dictionary.metrics.items() if each.sql.lower() == "count(*)" and not each.where
+        ]
+        subject = [replace(token, kind="metric", meanings=tuple(counts))] if counts and not row.of("metric") else []
+        row.swap(token, replace(token, kind="most" if token.kind == "busiest" else "least"), *subject)
+    for token in row.each("[count amount most least total] (unit)") if not row.of("metric") else ():
+        sums = [name for name, each in dictionary.metrics.items() if each.unit and each.sql.lower().startswith("sum(")]
+        if meant := [name for name in sums if is_unit_of(token, dictionary.metrics[name].unit)]:
+            row.recast(token, "metric", *meant)
+            row.drop(*row.each("(count) metric"))
+
+
+def _name_words(row: Row, lexicon: Lexicon) -> None:
+    """A word of a metric's own name may stand apart from the rest, as in "how many miles were flown"."""
+    dictionary = lexicon.warehouse.dictionary
+    names = [token.meanings[0] for token in row.of("metric") if len(token.meanings) == 1]
+    spoken = {stem(word) for name in names for word in key(dictionary.metrics[name].label or name).split()}
+    for token in row.of("unknown"):
+        if stem(key(token.text)) in spoken:
+            row.recast(token, "filler")
+
+
+def _links(row: Row, lexicon: Lexicon) -> None:
+    for token in row.of("with"):
+        row.recast(token, "and" if row.of("compare") else "filler")
+    for token in row.each("dimension (by) (?=[stop again]|$)"):  # 按渠道分
+        if not token.text.isascii():
+            row.recast(token, "filler")
+    # "Cities by orders" is a ranking.
+    for token in row.each("(?<![by per and]) dimension (by) [count total mean]* metric") if not row.of(*RANKS) else ():
+        if token.text == "by":
+            row.swap(token, replace(token, kind="sorted"), token)
+    # The value of orders is money, but the value of a rate is the rate.
+    measures = (
+        [lexicon.warehouse.dictionary.measure(token.meanings[0]) for token in row.of("metric")]
+        if row.of("worth")
+        else []
+    )
+    if not any(each.shape == "sum" and all(part.kind != "sum" for part in each.parts.values()) for each in measures):
+        for token in row.of("worth"):
+            row.recast(token, "filler")
