@@ -56,7 +56,7 @@ class Evidence(Frozen):
     """The model that read this from the output. Otherwise code did."""
 
 
-PostKind = Literal["question", "task", "evidence", "remark", "progress", "warning", "closed", "conclusion"]
+PostKind = Literal["question", "task", "evidence", "remark", "progress", "warning", "stopped", "closed", "conclusion"]
 
 
 class Post(Frozen):

@@ -6,12 +6,14 @@ from threading import Barrier
 
 import pandas as pd
 import pytest
+from prefect.settings import temporary_settings
 
 from fupan.errors import InputError
 from fupan.review.desk import may_open
 from fupan.store import diagnoses
 from fupan.store.runs import open_run
 from fupan.store.traces import read_trace
+from fupan.team.desk import Desk
 from fupan.workspace import Workspace
 from tests import hours
 from tests.diagnoses import FAILED, FINE, cause_of, diagnose, late, loaded, posts_of, store_of, usual
@@ -48,6 +50,15 @@ def test_it_follows_a_drop_to_a_late_table_and_on_to_its_job(folder):
     assert spans[check.parent].name == "follow_clues"
 
 
+@pytest.mark.slow
+def test_on_prefect_it_is_a_flow_with_the_same_answer(folder, prefect_server):
+    with loaded(folder, late(), load_orders=FAILED):
+        in_process = diagnose(folder, "Why did orders drop?")
+        with temporary_settings({"api.url": prefect_server.api}):
+            assert diagnose(folder, "Why did orders drop?").summary == in_process.summary
+    assert "disk full" in str(prefect_server.post("/artifacts/filter", {"artifacts": {"key": {"any_": ["diagnosis"]}}}))
+
+
 def test_a_real_drop_is_the_business_and_a_failure_behind_sound_data_is_not_blamed(folder):
     frame = hours.orders({(hour, "A"): 8 for hour in range(-4, 0)}, cities="AB", usual=40, days=22)
     with loaded(folder, frame, load_orders=FAILED):
@@ -71,6 +82,26 @@ def test_bad_rows_are_the_cause(folder, spoil, kind, words):
     assert words in found.root_cause.statement and found.timeline[0].at.isoformat() == hours.stamp(-3)
 
 
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda days: pd.concat([days, days.tail(2)]), "has 2 duplicated rows"),
+        (lambda days: days.drop([96, 97]), "lacks its rows from Wed 18 Feb 00:00 to Thu 19 Feb 00:00"),
+    ],
+)
+def test_in_a_table_of_daily_totals_every_row_tells(folder, spoil, words):
+    days = pd.DataFrame({"day": pd.date_range("2026-01-01", "2026-02-19").repeat(2).date, "city": ["A", "B"] * 50})
+    yaml = "tables: {days: {source: days.parquet, time: day}}\nmetrics: {sales: {table: days, sql: sum(amount)}}"
+    folder.write(yaml, days=spoil(days.assign(amount=1000 + days.index % 9)))
+    assert words in diagnose(folder, "sales in the last 2 days", at="2026-02-20T09:00").root_cause.statement
+
+
+def test_nulls_that_usually_mean_something_are_not_blamed(folder):
+    frame = usual().assign(fare=usual()["fare"].mask(recent(usual()) | (usual().index % 200 == 0)))
+    found = diagnose(hours.watch(folder, frame, monitors="{}"), "gmv fell")
+    assert found.outcome == "business" and "Column fare" in found.to_check[0].statement
+
+
 def test_a_part_that_is_gone_is_a_fault_only_if_its_job_failed(folder):
     frame = usual()[~(recent(usual()) & (usual()["city"] == "B"))]
     with loaded(folder, frame, load_orders=FAILED) as loader:
@@ -90,8 +121,6 @@ def test_an_incident_is_diagnosed_as_of_its_own_time_and_an_inspection_remembers
 
 
 def test_with_nothing_named_all_is_checked_in_parallel_and_a_check_that_fails_goes_to_a_person(folder, monkeypatch):
-    from fupan.team.desk import Desk
-
     together, check = Barrier(3, timeout=30), Desk.check
     monkeypatch.setattr(Desk, "check", lambda *arguments: (together.wait(), check(*arguments)))
     with loaded(folder, usual()) as loader:
@@ -109,7 +138,10 @@ def test_it_stops_at_its_budget_with_what_it_has(folder):
     assert (found.stopped_at_budget, found.calls, loader.requests) == (True, 2, [])
     assert cause_of(found) == ("table", "orders", "late") and "partial" in found.summary
     assert found.to_check[0].statement == "The budget ran out before job load_orders was checked."
-    assert len(posts_of(folder, found.run, "warning")) == 2
+    assert [post.kind for post in posts_of(folder, found.run) if "of 2 tool calls" in post.text] == [
+        "warning",
+        "stopped",
+    ]
 
 
 def test_what_a_user_adds_meanwhile_takes_effect(folder):

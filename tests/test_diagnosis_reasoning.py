@@ -151,6 +151,7 @@ CASES = {
         TABLE,
     ),
     "a drop whose table cannot be checked": ([FELL, seen(TABLE, "unknown")], "unclear"),
+    "a part that is gone, with no load to ask": ([FELL, seen(TABLE, "partial", tentative=True)], "unclear"),
     "a healthy table whose job failed": ([SOUND, seen(JOB, "failed")], "healthy"),
     "a model against a check": ([FELL, SOUND, seen(TABLE, "observed", model="m")], "business"),
     "a model where no check reaches": ([LATE, seen(JOB, "unknown"), seen(JOB, "observed", model="m")], JOB),

@@ -64,7 +64,7 @@ def test_150_tool_calls_stay_within_the_context_and_keep_the_first_finding(folde
     assert (found.calls, len(script.seen), found.stopped_at_budget) == (151, 150, True)
     assert max(sum(estimate(each["content"]) + MESSAGE for each in one.messages) for one in model.requests) <= 3000
     assert all(first in request.block("results") for request in script.seen[2:])
-    assert first in str(found.to_check)
+    assert first in found.summary and first in str(found.to_check)
     assert "page 0 line 59" in script.seen[141].block("task"), "an old result is read on demand"
     assert "rows 1 to" in script.seen[-1].block("task") and "line 59" not in script.seen[-1].text
     assert ["nearly spent" in request.block("task") for request in script.seen] == [False] * 120 + [True] * 30

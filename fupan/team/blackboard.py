@@ -77,7 +77,7 @@ class Allowance:
             self.calls += 1
             if self._spent() >= NEAR and not self.near:
                 self.near = True
-                self._warn("near")
+                self._warn("warning")
             return True
 
     def allows(self) -> bool:
@@ -96,6 +96,6 @@ class Allowance:
         seconds = (datetime.now(UTC) - self.board.inquiry.began).total_seconds()
         return max(self.calls / self.limits.calls, seconds / self.limits.seconds)
 
-    def _warn(self, key: str) -> None:
+    def _warn(self, kind: PostKind) -> None:
         limits = {"calls": self.limits.calls, "seconds": f"{self.limits.seconds:g}"}
-        self.board.post(COORDINATOR, "warning", self.board.inquiry.voice.say(f"diagnosis_post.{key}", **limits))
+        self.board.post(COORDINATOR, kind, self.board.inquiry.voice.say(f"diagnosis_post.{kind}", **limits))

@@ -71,13 +71,13 @@ class Causes:
         """A fault that names some of its subject's tables rules out the others."""
         own = [of(post) for post in self._about.get(subject, [])]
         named = list(fault.upstream) if fault and fault.subject == subject else []
+        kinds = {clue.kind for clue in named}
         named += [
             clue
             for each in own
             if each.kind == DEPENDS or (each.model and each.state == "fault")
             for clue in each.upstream
         ]
-        kinds = {clue.kind for clue in named}
         return list(
             dict.fromkeys([*named, *(clue for clue in self.lineage.upstream(subject) if clue.kind not in kinds)])
         )

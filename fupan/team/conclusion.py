@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
-from fupan.evidence import Conclusion, Finding, Moment, Outcome, Post, RootCause
+from fupan.evidence import Clue, Conclusion, Finding, Moment, Outcome, Post, RootCause
 from fupan.periods import Period
 from fupan.team.causes import DEPENDS, Causes, is_business, is_waiting, of
 from fupan.team.inquiry import Inquiry
@@ -21,6 +21,7 @@ class Concluder:
         self.faults = [post for post in causes.posts if post in causes.with_state(of(post).subject, "fault")]
         self.effects = [post for post in self.faults if post != self.root and self.root in causes.chain(post)]
         self.others = [post for post in self.faults if causes.chain(post) and self.root not in causes.chain(post)]
+        self.doubtful = [post for post in self.faults if not causes.chain(post)]
         troubled = {of(post).subject for post in self.faults}
         self.unknown = [post for post in causes.posts if of(post).state == "unknown" and post not in self.chain]
         self.healthy = [post for post in causes.posts if post in causes.with_state(of(post).subject, "healthy")]
@@ -54,7 +55,17 @@ class Concluder:
             return "healthy" if sound and causes.asked and not unreached else "unclear"
         if not is_business(self.chain):
             return "fault"
-        return "business" if all(map(causes.is_sound, self.sources)) else "unclear"
+        return "business" if all(map(causes.is_sound, self.sources)) and not self._gone() else "unclear"
+
+    def _gone(self) -> list[Post]:
+        """Only a healthy load tells a city that closed from one whose rows were lost."""
+
+        def well_loaded(table: Clue) -> bool:
+            loads = [each for each in self.causes.upstream(table) if each.kind != "connection"]
+            return bool(loads) and all(self.causes.with_state(each, "healthy") for each in loads)
+
+        gone = (post for post in self.doubtful if of(post).kind == "partial" and of(post).subject in self.sources)
+        return [post for post in gone if not well_loaded(of(post).subject)]
 
     def _root_cause(self) -> RootCause | None:
         if not self.root or self.outcome == "unclear":
@@ -79,21 +90,27 @@ class Concluder:
             yield cause
             yield from _told(self._where([self.chain[0]]))
         else:
-            yield self._say(self.outcome, [asked])
+            yield self._say(
+                self.outcome, [asked], names=self.voice.listed(map(self.inquiry.name, self.causes.asked), 6)
+            )
             own = [post for post in (*self.chain, *self.unknown, *self.clean) if of(post).subject in self.causes.asked]
-            doubts = [post for post in self.unknown if of(post).subject in self.sources]
+            doubts = [post for post in (*self._gone(), *self.unknown) if of(post).subject in self.sources]
             if len(self.causes.asked) <= MOST_TOLD or self.outcome == "unclear":
                 yield from _told([*own, *doubts][:MOST_TOLD])
-            else:
-                yield self._say("checked", self.clean, names=self._names(self.clean))
 
     def _caveats(self) -> Iterator[Finding]:
         cause = self._root_cause()
+        about = {cause.subject} if cause else set(self.causes.asked)
+        read = (
+            post for post in self.causes.posts if of(post).model and of(post).state == "fault" and post != self.root
+        )
+        for post in [post for post in read if of(post).subject in about][:1]:
+            yield self._say("adds", [post], model=of(post).model, text=post.text)
         if self.others:
             yield self._say("others" if cause else "elsewhere", self.others, names=self._names(self.others))
-        if cause and self.unknown:
-            yield self._say("unknown", self.unknown, names=self._names(self.unknown))
-        if stopped := [post for post in self.unknown if of(post).kind == "unreached"]:
+        if self.outcome != "unclear" and (doubts := [*self.doubtful, *self.unknown]):
+            yield self._say("unknown", doubts, names=self._names(doubts))
+        if stopped := [post for post in self.posts if post.kind == "stopped"]:
             yield self._say("stopped", stopped)
 
     def _reach(self) -> Iterator[Finding]:
@@ -145,7 +162,7 @@ class Concluder:
         for post in causes.posts:
             if (evidence := of(post)).state == "fault" and evidence.model:
                 yield self._say("model", [post], model=evidence.model, text=post.text)
-            elif evidence.state == "fault" and not causes.chain(post):
+            elif post in self.doubtful:
                 yield self._say("tentative", [post], text=post.text)
         behind = {clue for source in self.sources for clue in causes.upstream(source)}
         if self.outcome == "business" and (near := [post for post in self.others if of(post).subject in behind]):

@@ -14,7 +14,7 @@ from fupan.periods import DAY
 from fupan.team.blackboard import COORDINATOR, Allowance, Blackboard
 from fupan.team.causes import Causes
 from fupan.team.desk import Desk
-from fupan.team.harness import Harness
+from fupan.team.harness import Harness, model_calls_left
 from fupan.team.inquiry import Inquiry, read_matter
 from fupan.team.lineage import Lineage
 from fupan.team.planning import Order, choose_subjects, plan_tasks
@@ -160,7 +160,7 @@ class Coordinator:
                 window = min(lead.window[0] for lead in own), max(lead.window[1] for lead in own)
                 task = self._hand(self._assignment(name, [*clues, *background], window), clues, own[0].source.id)
                 work.append(partial(desk.check, task, clues))
-        _in_parallel(work)
+        self._in_parallel(work)
         answered = {post.evidence.subject for post in self.board.read()[self.since :] if post.evidence}
         left = {lead.clue: lead for lead in leads if lead.clue not in answered}.values()
         for lead in [] if self.allowance.stopped else left:
@@ -183,6 +183,9 @@ class Coordinator:
     def _plan(self) -> list[Order]:
         if not (self.has_model and self.plans and self.allowance.allows()):
             return []
+        if model_calls_left(self.inquiry.workspace) < 1:
+            self._heard("budget")
+            return []
         posts = self.board.read()
         seen = [post.evidence.subject for post in posts if post.evidence]
         answer = plan_tasks(self.inquiry, self.specialists, list(dict.fromkeys([*seen, *self.lineage.known])), posts)
@@ -200,7 +203,7 @@ class Coordinator:
         authors: list[Author] = []
         assignments = [self._assignment(each.specialist, [each.clue], self.window, each.ask) for each in orders]
         tasks = [self._hand(assignment, assignment.clues, None, "closer") for assignment in assignments]
-        _in_parallel([partial(look, order, task) for order, task in zip(orders, tasks, strict=True)])
+        self._in_parallel([partial(look, order, task) for order, task in zip(orders, tasks, strict=True)])
         for author in authors:
             self._heard(author)
 
@@ -222,9 +225,12 @@ class Coordinator:
         )
         return self.board.post(COORDINATOR, "task", said, assignment=assignment, about=about)
 
-
-def _in_parallel(work: Sequence[Callable[[], None]]) -> None:
-    """Each thread gets the context, and with it the trace and the model's budget."""
-    with ThreadPoolExecutor(max(len(work), 1), "specialist") as pool:
-        for future in [pool.submit(copy_context().run, each) for each in work]:
-            future.result()
+    def _in_parallel(self, work: Sequence[Callable[[], None]]) -> None:
+        """Each thread gets the context, and with it the trace and the model's budget."""
+        with ThreadPoolExecutor(max(len(work), 1), "specialist") as pool:
+            try:
+                for future in [pool.submit(copy_context().run, each) for each in work]:
+                    future.result()
+            except BaseException:
+                self.allowance.stopped = True  # After Ctrl-C, the others begin no further call.
+                raise

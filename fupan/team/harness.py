@@ -19,6 +19,7 @@ from fupan.team import prompts
 from fupan.team.desk import Desk, page
 from fupan.team.prompts import label, say
 from fupan.team.specialists import Operation, perform
+from fupan.workspace import Workspace
 
 NOTE_EVERY, MOST_MISSTEPS, FEW_LEFT = 5, 3, 2
 PREVIEW_SHARE, SKILLS_SHARE = 0.12, 0.08
@@ -72,8 +73,7 @@ class Harness:
         for step in range(1, most + 1):
             if missteps >= MOST_MISSTEPS or not self.allowance.allows():
                 break
-            # The last call to the model is kept for the summary.
-            if (calls := self.model.budget.calls - current().spending.calls - 1) <= 0:
+            if (calls := model_calls_left(self.desk.workspace)) < 1:
                 return "budget"
             view = self._view(min(most - step + 1, self.allowance.left, calls))
             name = self.specialist.name
@@ -112,7 +112,9 @@ class Harness:
         ask = cut(self.assignment.question, prompts.REMARK_TOKENS)
         task = [say("assignment", subject=label(self.assignment.clues[0]), ask=ask)]
         task += [say("warning", left=left)] * (left <= FEW_LEFT or self.allowance.near)
-        others = prompts.evidence_lines(post for post in self.posts if post.author != specialist.name)
+        others = prompts.evidence_lines(
+            post for post in self.posts if post.evidence and post.evidence.result not in self.desk.history
+        )
         task += [self.shown] * bool(self.shown) + [say("board"), *others] * bool(others)
         history = History({"done": self.notes[-2:]}, tuple(self.desk.history.values()))
         return View(brief, prompts.remarks(self.posts), "\n".join(task), history, tokens)
@@ -211,6 +213,12 @@ class Harness:
         subject = self.inquiry.name(self.assignment.clues[0])
         note = self.inquiry.voice.say("diagnosis_post.progress", name=subject, steps=step, found=found)
         self.notes.append(self.board.post(self.specialist.name, "progress", note, about=self.task.id).text)
+
+
+def model_calls_left(workspace: Workspace) -> int:
+    """The last is kept for the summary."""
+    model = workspace.settings.model
+    return model.budget.calls - current().spending.calls - 1 if model else 0
 
 
 def _signature(operation: Operation) -> str:

@@ -27,7 +27,7 @@ from fupan.warehouse.door import open_warehouse
 from fupan.wording import phrases, printable
 from fupan.workspace import Workspace
 
-LONGEST_QUESTION = 1000
+LONGEST_QUESTION, SCOPE_SECONDS = 1000, 15
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,8 @@ def open_inquiry(
         raise InputError(f'language "{language}" is not known. Choose en or zh.')
     settings, clock = workspace.settings, datetime.now(UTC)
     spoken: Language = "zh" if re.search(r"[\u4e00-\u9fff]", question) else "en" if question else settings.language
-    limits = settings.limits.model_copy(
-        update={"seconds": min(settings.limits.seconds, settings.diagnosis.query_seconds)}
-    )
-    workspace = replace(
-        workspace, settings=settings.model_copy(update={"language": language or spoken, "limits": limits})
-    )
+    workspace = replace(workspace, settings=settings.model_copy(update={"language": language or spoken}))
+    workspace = _impatient(workspace, settings.diagnosis.query_seconds)
 
     run, now, known = (
         run or new_run(clock.astimezone(settings.zone)),
@@ -186,7 +182,7 @@ def _read_scope(
         return {}
     vocabulary, scope = Vocabulary(lineage.dictionary), defaultdict(list)
     # A table that cannot be read is what the team is here to find.
-    with suppress(FupanError), open_warehouse(workspace, run) as warehouse:
+    with suppress(FupanError), open_warehouse(_impatient(workspace, SCOPE_SECONDS), run) as warehouse:
         for table in tables:
             for name in lineage.dictionary.reachable(table):
                 vocabulary.add_values(name, find_values(warehouse, table, name, text).found)
@@ -194,6 +190,13 @@ def _read_scope(
         if token.kind == "value":
             scope[token.meanings[0][0]].append(token.meanings[0][1])
     return dict(scope)
+
+
+def _impatient(workspace: Workspace, seconds: float) -> Workspace:
+    """A locked table must not hold up the search for its lock."""
+    settings = workspace.settings
+    limits = settings.limits.model_copy(update={"seconds": min(settings.limits.seconds, seconds)})
+    return replace(workspace, settings=settings.model_copy(update={"limits": limits}))
 
 
 def _find_incident(workspace: Workspace, id: str) -> Incident:

@@ -1,8 +1,9 @@
 """What is wrong with the rows that a table does have: duplicates, nulls, wild values and parts that are gone."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -21,12 +22,14 @@ from fupan.semantic.expressions import column
 from fupan.semantic.parts import Part, row_count
 from fupan.semantic.restriction import hidden_columns
 from fupan.team.builtin.looking import Found, Look
+from fupan.warehouse.probes import duplicated_keys
 
-USUAL = 2 * WEEK
+USUAL: dict[Grain, timedelta] = {"hour": 8 * DAY, "day": 4 * WEEK}
 """How much before the window tells what is usual."""
-DUPLICATES_MAY_RISE, ALWAYS_FILLED = 0.02, 0.005
+DUPLICATES_MAY_RISE, ALWAYS_FILLED = 0.02, 0.002
 FEWEST_ROWS, BUSY_PART, MOST_PARTS = 5, 30, 20_000
-TIME, ROWS, UNIQUE = "_time", "_rows", "_unique"
+TIME, ROWS, KEYED, UNIQUE = "_time", "_rows", "_keyed", "_unique"
+_NESTED = re.compile(r"\[|STRUCT|MAP|JSON|BLOB")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Excess:
     count: int
     share: float
     usual: float
+    """The share of all the rows before it began."""
 
 
 class Contents:
@@ -48,9 +52,9 @@ class Contents:
         self.zone, self.readers = look.round.settings.zone, column_readers(look, table)
         self.grain: Grain = "hour" if fresh.hourly else "day"
         self.end = min(look.assignment.end, look.round.at)
-        latest = floor(min(self.end, fresh.due), self.grain, self.zone) - STEPS[self.grain]
-        self.start = min(floor(look.assignment.start, self.grain, self.zone), latest)
-        self.span = to_local(self.start - USUAL, self.zone), to_local(self.end, self.zone)
+        self.complete = floor(min(self.end, fresh.due), self.grain, self.zone)
+        self.start = floor(min(look.assignment.start, self.complete - STEPS[self.grain] / 2), self.grain, self.zone)
+        self.span = to_local(self.start - USUAL[self.grain], self.zone), to_local(self.end, self.zone)
         self.metrics = [each for each in look.lineage.downstream(self.subject) if each.kind == "metric"]
         self.dimensions = [name for name, ways in look.warehouse.dictionary.reachable(table).items() if len(ways) == 1]
 
@@ -68,7 +72,11 @@ class Contents:
         """The window's buckets."""
         shown = self.buckets[self.buckets.index >= self.start][[ROWS, *columns] if columns else self.buckets.columns]
         shown = shown.astype(object).where(shown.notna(), None).rename(columns=lambda name: name.removeprefix("_"))
-        return [{"time": time.astimezone(self.zone).isoformat(), **row} for time, row in shown.to_dict("index").items()]
+        times = [time.astimezone(self.zone).isoformat() for time in shown.index]
+        return [
+            {"time": time, **dict(zip(shown.columns, row, strict=True))}
+            for time, row in zip(times, shown.to_numpy(), strict=True)
+        ]
 
     @cached_property
     def numeric(self) -> list[str]:
@@ -82,12 +90,13 @@ class Contents:
         """One scan, by hour or by day. Without a key, a duplicate is a row that is alike in every column."""
         warehouse, place = self.look.warehouse, ("tables", self.table)
         hidden = hidden_columns(role, self.table) if (role := warehouse.workspace.caller.access) else set()
-        every = [name for name in warehouse.catalog.columns(self.table) if name.casefold() not in hidden]
+        kinds = warehouse.catalog.columns(self.table)
+        every = [name for name in kinds if name.casefold() not in hidden and not _NESTED.search(kinds[name])]
         key = [column(name) for name in (self.settings.key if set(self.settings.key) <= set(every) else []) or every]
-        texts = [exp.func("coalesce", exp.cast(each, "varchar"), exp.convert("")) for each in key]
-        identity = exp.func("concat_ws", exp.convert("|"), *texts)
+        identity = exp.tuple_(*key) if key[1:] else key[0]
         parts = [
             Part(ROWS, self.table, "count", place=place),
+            Part(KEYED, self.table, "count", None if key[1:] else identity, place=place),
             Part(UNIQUE, self.table, "distinct", identity, place=place),
         ]
         for name in dict.fromkeys([*self.readers, *self.dimensions]):
@@ -103,18 +112,21 @@ class Contents:
         return frame.set_index(zoned.tz_convert("UTC"))
 
     def _excess(self, counts: pd.Series, may_rise: float) -> Excess | None:
-        """The median is what is usual, since the fault may have begun before the window."""
+        """Buckets are held to the median, since the fault may have begun before the window."""
         rows, inside = self.buckets[ROWS], self.buckets.index >= self.start
         before = ~inside if (~inside).any() else inside
         usual = float((counts / rows)[before].median())
         expected = rows * (chance := max(usual, float((counts / rows)[before].quantile(0.75))))
         odd = (counts - expected > 4 * (expected * (1 - chance)) ** 0.5) & (counts / rows > usual + may_rise)
-        if not (found := odd & inside).any() or (counts - expected)[found].sum() < FEWEST_ROWS:
+        fewest = 1 if self.fresh.regular else FEWEST_ROWS  # In a table of totals, every row tells.
+        if not (found := odd & inside).any() or (counts - expected)[found].sum() < fewest:
             return None
         first, last = counts.index[found][[0, -1]]
         # It began where the unbroken run of such buckets did.
         calm = counts.index[~odd & (counts.index < first)]
         first = counts.index[counts.index > calm[-1]][0] if len(calm) else counts.index[0]
+        earlier = counts.index < first
+        usual = counts[earlier].sum() / rows[earlier].sum() if earlier.any() else usual
         during = (counts.index >= first) & (counts.index <= last)
         count, end = int(counts[during].sum()), last.to_pydatetime() + STEPS[self.grain]
         return Excess(first.to_pydatetime(), end, last < counts.index[-1], count, count / rows[during].sum(), usual)
@@ -132,8 +144,15 @@ class Contents:
         return evidence, self.rows(f"count({name})" if name else UNIQUE)
 
     def _duplicates(self) -> Iterator[Found]:
-        if excess := self._excess(self.buckets[ROWS] - self.buckets[UNIQUE], DUPLICATES_MAY_RISE):
+        if excess := self._excess(self.buckets[KEYED] - self.buckets[UNIQUE], DUPLICATES_MAY_RISE):
             yield self._fault("duplicates", excess, direction=1, affects=self.look.lineage.downstream(self.subject))
+        elif self.settings.key:
+            # Too few to move a metric, or repeated at another time, which one bucket does not show.
+            window = to_local(self.start, self.zone), self.span[1]
+            if rows := duplicated_keys(self.look.warehouse, self.table, [window]).rows:
+                said = self.voice.say("diagnosis_table.keys", table=self.table)
+                more = {"direction": 1, "tentative": True}
+                yield self.look.evidence(self.subject, "checks", "fault", "duplicates", said, **more), list(rows)
 
     def _nulls(self) -> Iterator[Found]:
         """Where nulls are usual they mean something, as the missing take-off of a cancelled flight does."""
@@ -169,7 +188,7 @@ class Contents:
 
     def _gone(self) -> Iterator[Found]:
         """A value that has stopped while the others go on. It may be a failed load, or a city that closed."""
-        latest, rows = self.buckets.index[-1], row_count(self.table)
+        latest, rows = min(self.buckets.index[-1] + STEPS[self.grain], self.complete), row_count(self.table)
         for name in self.dimensions:
             keys = {TIME: terms.bucket(self.grain), "_value": terms.dimension(name)}
             result = self.look.warehouse.fetch(Selection([rows], [self.span], keys), MOST_PARTS)
@@ -179,7 +198,7 @@ class Contents:
                 stopped = own.index.max() + STEPS[self.grain]
                 stride = DAY * -(-(latest - stopped) // DAY) or DAY
                 usual = min(own[(own.index >= stopped - by) & (own.index < latest - by)].sum() for by in (stride, WEEK))
-                if self.start - DAY <= stopped < latest and usual >= BUSY_PART:
+                if self.start - DAY <= stopped < latest and usual >= (1 if self.fresh.regular else BUSY_PART):
                     words = {"table": self.table, "segment": self.voice.segment({name: [str(value)]})}
                     said = self.voice.say("diagnosis_table.partial", **words, time=self.voice.moment(stopped))
                     more = {"at": stopped.to_pydatetime(), "direction": -1, "tentative": True}

@@ -10,9 +10,10 @@ from typing import Any
 from fupan.evidence import Assignment, Clue, Evidence
 from fupan.incidents import Signal
 from fupan.inspection.freshness import Freshness, check_table
+from fupan.inspection.grid import floor
 from fupan.inspection.rounds import Round
 from fupan.llm.tracing import attached_run
-from fupan.periods import DAY
+from fupan.periods import DAY, HOUR
 from fupan.settings.monitors import Monitor
 from fupan.team.lineage import Lineage
 from fupan.team.window import require_window
@@ -45,7 +46,10 @@ class Look:
 
     def holes(self, fresh: Freshness) -> list[Signal]:
         """The stretches of missing rows that touch the window, the latest first."""
-        whole = {signal.start: signal for signal in fresh.signals}.values()
+        whole = list({signal.start: signal for signal in fresh.signals}.values())
+        if not fresh.hourly:  # A table of days lacks whole days.
+            zone = self.round.settings.zone
+            whole = [replace(hole, end=floor(hole.end + DAY - HOUR, "day", zone)) for hole in whole]
         start, end = self.assignment.start, self.assignment.end
         return [hole for hole in whole if hole.start < end and (hole.over_at is None or hole.end > start)][::-1]
 

@@ -18,7 +18,7 @@ from fupan.inspection.calendar import unusual_buckets
 from fupan.inspection.drill import Driller
 from fupan.inspection.grid import STEPS, Grain, Grid, floor
 from fupan.inspection.monitors import Watch, take_aim, watch_monitor
-from fupan.periods import DAY, WEEK
+from fupan.periods import DAY, WEEK, Span
 from fupan.semantic import terms
 from fupan.semantic.algebra import evaluate
 from fupan.semantic.compiler import Selection
@@ -91,7 +91,7 @@ class Movement:
 
     def _figures(self, first: int, end: int) -> tuple[float, list[float]]:
         """The metric over these buckets, and over like ones of earlier weeks or, with too few of those, days."""
-        grid, measure, like = self.grid, self.aim.measure, []
+        grid, measure, like = self.grid, self.aim.measure, list[Span]()
         ordinary = self.known & ~unusual_buckets(self.look.round.workspace, grid, [self.aim.scope])[0]
         for period in (WEEK, DAY):
             stride = period * -(-(end - first) * grid.step // period)
@@ -165,9 +165,9 @@ class Movement:
         )
         yield moved, rows
         if drill and drill.searched:
-            yield self._located(drill)
+            yield self._located(drill, words["metric"])
 
-    def _located(self, drill: Drill) -> Found:
+    def _located(self, drill: Drill, metric: str) -> Found:
         voice = self.voice
         places = [
             voice.say(
@@ -180,7 +180,7 @@ class Movement:
         ]
         said = voice.say(
             "diagnosis_metric.located" if places else "diagnosis_metric.broad",
-            metric=voice.metric(self.subject.name),
+            metric=metric,
             places=voice.phrase("diagnosis.between_clauses").join(places),
             dimensions=voice.dimensions(drill.searched),
         )

@@ -70,7 +70,7 @@ def _check(look: Look, table: Clue) -> Iterator[Found]:
         elif not any(evidence.kind == "schema" and evidence.affects is None for evidence, _ in schema):
             yield from _freshness(look, table, fresh := look.freshness(name))
             if not any(evidence.operation == "definitions" for evidence, _ in schema):
-                yield from Contents(look, name, fresh).check()
+                yield from _contents(look, table, fresh)
     except InputError as error:
         said, step = (
             say("diagnosis_table.unreadable", table=name, reason=error),
@@ -81,6 +81,14 @@ def _check(look: Look, table: Clue) -> Iterator[Found]:
         # A query that waits on a lock until its time is up says nothing yet of the table.
         said = say("diagnosis_table.unreadable", table=name, reason=error)
         yield look.evidence(table, "freshness", "unknown", "unreadable", said), []
+
+
+def _contents(look: Look, table: Clue, fresh: Freshness) -> Iterator[Found]:
+    try:
+        yield from Contents(look, table.name, fresh).check()
+    except (InputError, Refusal, ServiceError) as error:
+        said = look.voice.say("diagnosis_table.unchecked", table=table.name, reason=error)
+        yield look.evidence(table, "checks", "unknown", "unchecked", said), []
 
 
 def _freshness(look: Look, table: Clue, fresh: Freshness) -> Iterator[Found]:
