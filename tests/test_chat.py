@@ -1,6 +1,7 @@
 """Asking as a user does: the command, the ask page and the chat panel."""
 
 import json
+import re
 from threading import Event
 
 import pytest
@@ -9,9 +10,11 @@ from playwright.sync_api import expect
 from fupan.flows import ask
 from fupan.replies import Reply
 from fupan.report.answer_charts import figure
-from fupan.tasks import retrospective
+from fupan.tasks import diagnosis, retrospective
 from fupan.workspace import Workspace
 from tests import marketplace
+from tests.model_server import ModelServer
+from tests.shop import ORDERS, Shop, scripted, sql
 from tests.site import PASSWORD, site_of
 from tests.test_report import browser  # noqa: F401
 
@@ -106,6 +109,35 @@ def test_a_viewer_gets_answers_and_starts_nothing(site, shop):
         assert "event: done" in vic.get("/ask/progress").text
         assert "your role cannot start" in vic.get("/ask").text
     assert shop[0].json("runs") == before
+
+
+def test_a_models_sql_is_unverified_until_a_reviewer_says_otherwise(folder):
+    shop, question = Shop(folder), "the longest trip in km"
+    with ModelServer(scripted(sql("SELECT max(km) AS longest FROM orders"))) as server:
+        shop.configure(server)
+        folder.write((folder.path / "fupan.yaml").read_text().replace("roles:", "roles:\n  all: {}"))
+        with site_of(folder.path) as site, site.visitor(site.add("ann", "reviewer")) as ann:
+            folder.json("users", "role", "ann", "--data-role", "all")
+            ann.send_form("/ask", question=question)
+            ann.get("/ask/progress")
+            assert "Unverified SQL" in (page := ann.get("/ask").text)
+            ann.send_form("/" + re.search(r'action="(answers/[\w-]+/verify)"', page)[1])
+            assert "Verified by ann" in ann.get("/ask").text
+    shop.configure()
+    again = folder.json("ask", question)
+    assert (again["tier"], again["verified"], again["rows"]) == ("sql", True, [{"longest": ORDERS["km"].max()}])
+
+
+def test_what_is_typed_during_a_diagnosis_goes_to_its_blackboard(site, shop, monkeypatch):
+    began, held, follow = Event(), Event(), diagnosis.follow_clues
+    monkeypatch.setattr(diagnosis, "follow_clues", lambda given: (began.set(), held.wait(60), follow(given))[-1])
+    with site.visitor("ann") as ann:
+        ann.send_form("/ask", question=f"diagnose orders in {marketplace.WEEK}")
+        assert began.wait(60) and ann.send_form("/ask", question="look at gmv too").is_redirect
+        held.set()
+        ann.get("/ask/progress")
+        report = re.search(r'href="(reports/.*?)"', ann.get("/ask").text)[1]
+        assert "look at gmv too" in ann.get(f"/{report}?plain=1").text
 
 
 def test_the_panel_knows_its_page_and_streams_progress(site, shop, browser, monkeypatch):  # noqa: F811

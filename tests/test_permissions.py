@@ -153,6 +153,19 @@ def test_prompts_and_remembered_cases(world):
     assert marks(*(request.text for request in server.requests), report.text(".json")) == {NORTH}
 
 
+@pytest.mark.parametrize("role", ROLES)
+def test_questions_and_diagnoses(world, role):
+    folder, yaml, *_ = world
+    folder.json("ask", "orders by city and phone", "--conversation", "shared")
+    questions = ["top 9", "orders by city", "orders by phone", "which cities are there?", "orders in Sanyb or Harbim"]
+    with ModelServer(lambda request: request.example()) as server:
+        folder.write(f"{yaml}ask: {{score: 0}}\n{server.settings}")
+        ran = [folder.run("ask", each, "--conversation", "shared", "--role", role, "--json") for each in questions]
+    folder.write(yaml)
+    ran.append(folder.run("diagnose", "cancel_rate on 2026-03-08", "--at", "2026-03-09", "--role", role, "--json"))
+    assert server.requests and marks(*ran, *(request.text for request in server.requests)) == MAY_SEE[role]
+
+
 @pytest.mark.parametrize("role", MAY_SEE)
 def test_channels(world, role):
     sent = marks(*(json.loads(body) for body in world[4][role].requests))
@@ -179,6 +192,9 @@ def test_the_web_site(world, role):
             "/cases",
             "/cases?q=cancel_rate",
             "/sign-offs",
+            "/evaluation",
+            "/ask",
+            *(f"/ask?about={each['run']}" for each in runs.values()),
         ]
         pages += [
             f"/{path}".format(each["run"])
@@ -186,6 +202,9 @@ def test_the_web_site(world, role):
             for path in ("runs/{}/review", "runs/{}/trace", "cases/{}")
         ]
         with site.visitor(role) as visitor:
+            for question in ("orders by city", "and by phone?"):
+                assert visitor.send_form("/ask", question=question).is_redirect == (role in ROLES)
+                visitor.get("/ask/progress")
             texts = [
                 visitor.get(path).text
                 for path in [*pages, *(file for file in files if "/inspections/" in file or ".html" not in file)]
