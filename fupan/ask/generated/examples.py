@@ -74,6 +74,8 @@ def _open(warehouse: Warehouse, examples: Sequence[Example]) -> Iterator[Example
         try:
             tree = parse_query(example.sql)
         except InputError as error:
+            if not warehouse.workspace.caller.sees_all:
+                continue  # The error quotes the SQL.
             raise warehouse.workspace.error(("ask", "examples"), f'example "{example.question}": {error}') from None
         if warehouse.workspace.caller.sees_all or _is_visible(schema, tree):
             yield example

@@ -21,7 +21,7 @@ def with_whole_groups(schema: Schema, tree: exp.Query) -> exp.Query:
 def _determined(schema: Schema, select: exp.Select) -> list[exp.Column]:
     known = {name.casefold(): name for name in schema.tables}
     sources = [node for node in select.find_all(exp.Table) if node.parent_select is select]
-    tables = {node.alias_or_name.casefold(): known[own] for node in sources if (own := node.name.casefold()) in known}
+    tables = {node.alias_or_name.casefold(): known[name] for node in sources if (name := node.name.casefold()) in known}
 
     def place(node: exp.Expr) -> Place | None:
         if not isinstance(node, exp.Column):

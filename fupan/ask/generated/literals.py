@@ -26,7 +26,7 @@ class Absent:
 
 def check_literals(briefing: Briefing, tree: exp.Query) -> tuple[dict[str, str], list[Absent]]:
     """The texts that the data spells another way, with its spelling, and those that it lacks. `tree` is qualified."""
-    schema, respelt, absent = briefing.schema, {}, []
+    schema, respelt, absent = briefing.schema, dict[str, str](), list[Absent]()
     for test in tree.find_all(exp.EQ, exp.NEQ, exp.In):
         sides = list(test.iter_expressions())
         if not (field := next(filter(None, map(field_of, sides)), None)) or not schema.is_text(field):
