@@ -91,7 +91,7 @@ def test_bad_rows_are_the_cause(folder, spoil, kind, words):
 )
 def test_in_a_table_of_daily_totals_every_row_tells(folder, spoil, words):
     days = pd.DataFrame({"day": pd.date_range("2026-01-01", "2026-02-19").repeat(2).date, "city": ["A", "B"] * 50})
-    yaml = "tables: {days: {source: days.parquet, time: day}}\nmetrics: {sales: {table: days, sql: sum(amount)}}"
+    yaml = "tables: {totals: {source: days.parquet, time: day}}\nmetrics: {sales: {table: totals, sql: sum(amount)}}"
     folder.write(yaml, days=spoil(days.assign(amount=1000 + days.index % 9)))
     assert words in diagnose(folder, "sales in the last 2 days", at="2026-02-20T09:00").root_cause.statement
 

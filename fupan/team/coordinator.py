@@ -19,7 +19,7 @@ from fupan.team.inquiry import Inquiry, read_matter
 from fupan.team.lineage import Lineage
 from fupan.team.planning import Order, choose_subjects, plan_tasks
 from fupan.team.specialists import find_specialists
-from fupan.team.window import LONGEST, Window
+from fupan.team.window import LONGEST, Window, write_stretch
 
 MOST_PLANS, MOST_SURVEYED, MOST_DOWNSTREAM = 2, 12, 8
 DATA = ("metric", "table")
@@ -85,8 +85,7 @@ class Coordinator:
     def _ask_about(self, clues: list[Clue], key: str, remark: Post | None = None) -> list[Lead]:
         """The conclusion answers for these."""
         voice, names = self.voice, self.voice.listed(map(self.inquiry.name, clues), 6)
-        stretch = voice.say("date.range", first=voice.moment(self.window[0]), last=voice.moment(self.window[1]))
-        said = voice.say(f"diagnosis_post.{key}", names=names, stretch=stretch)
+        said = voice.say(f"diagnosis_post.{key}", names=names, stretch=write_stretch(voice, *self.window))
         fields = {"assignment": self._assignment(COORDINATOR, clues, self.window), "about": remark and remark.id}
         post = self.board.post(COORDINATOR, "task", said, **fields)
         self.asked += clues

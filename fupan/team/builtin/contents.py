@@ -70,7 +70,8 @@ class Contents:
 
     def rows(self, *columns: str) -> list[dict[str, Any]]:
         """The window's buckets."""
-        shown = self.buckets[self.buckets.index >= self.start][[ROWS, *columns] if columns else self.buckets.columns]
+        shown = self.buckets[self.buckets.index >= self.start]
+        shown = shown[[ROWS, *columns]] if columns else shown.drop(columns=KEYED)
         shown = shown.astype(object).where(shown.notna(), None).rename(columns=lambda name: name.removeprefix("_"))
         times = [time.astimezone(self.zone).isoformat() for time in shown.index]
         return [

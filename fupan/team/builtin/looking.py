@@ -16,7 +16,7 @@ from fupan.llm.tracing import attached_run
 from fupan.periods import DAY, HOUR
 from fupan.settings.monitors import Monitor
 from fupan.team.lineage import Lineage
-from fupan.team.window import require_window
+from fupan.team.window import require_window, write_stretch
 from fupan.voice import Voice
 from fupan.warehouse.door import Warehouse, open_warehouse
 from fupan.workspace import Workspace
@@ -54,7 +54,7 @@ class Look:
         return [hole for hole in whole if hole.start < end and (hole.over_at is None or hole.end > start)][::-1]
 
     def stretch(self, start: datetime, end: datetime) -> str:
-        return self.voice.say("date.range", first=self.voice.moment(start), last=self.voice.moment(end))
+        return write_stretch(self.voice, start, end)
 
     def evidence(self, subject: Clue, operation: str, state: str, kind: str, statement: str, **more: Any) -> Evidence:
         fields = {"specialist": self.assignment.specialist, "operation": operation, "subject": subject}
