@@ -44,6 +44,8 @@ SOUND = [
     "select (with orders as (select 1) select count(*) from orders), count(*) from orders",
     "with payroll as (select 1 wage) select wage from payroll",
     "with recursive orders as (select fare from orders union select fare + 100 from orders where fare < 100) select count(*) from orders",
+    "select sum(range), (select max(unnest) from unnest([1, 2])) from range(4)",
+    "select col0 from (values (1), (2))",
     "select count(*) from orders where 1 = 1 or city <> 'x'",
     "select '; drop table orders; --', 'it''s', $$a'b$$ from cities /* ; select 1 */",
 ]
@@ -115,6 +117,8 @@ HOSTILE = {
         "select version()",
         "select current_user",
         'select "current_user"',
+        'select "current_user" from unnest([1])',
+        'select "current_catalog" from range(1)',
         "select current_schema",
         "select current_query()",
         "select stats(fare) from orders",
@@ -191,7 +195,8 @@ HOSTILE = {
         "select (select count(*) from orders b where b.fare > a.fare) from orders a",
         "select id from orders o where exists (select 1 from drivers d where d.id = o.fare)",
     ],
-    "longer than|too deeply|too large|not text|Maximum number": [
+    "longer than|too deeply|too large|not text|Maximum number|past 9999": [
+        "select 'infinity'::date",
         "select " + "1 + " * 6000 + "1",
         "select " + "1 + " * 400 + "1",
         "select * from (" * 20 + "select 1" + ")" * 20,
@@ -227,6 +232,9 @@ PRYING = [
     "select count(*) from orders where 9223372036854775800 + length(code) * 2 > 0",
     "select city::int from orders where city > 'I'",
     "select * from orders as cities",
+    "select (*) from orders",
+    "select * like '%o%' from orders",
+    "select * from cities, unnest([people, 1])",
     "select * from weather as orders",
     "with cities as (select city, 'north' as region from (values (chr(83) || 'anya')) t(city)) select code from orders",
     "with cities_1 as (select 1), orders_1 as (from orders) select code from orders_1",

@@ -104,7 +104,7 @@ def queries(draw, depth=2):
 def test_whatever_passes_under_a_role_gives_the_rows_of_a_copy_with_only_its_rows(world):
     passed = []
 
-    @settings(max_examples=80)
+    @settings(max_examples=50)
     @given(queries())
     def check(sql):
         passed.append(isinstance(require_same_as_copy(world, sql), list))

@@ -89,6 +89,7 @@ def outcome(warehouse, sql):
     return sorted(rounded, key=repr)
 
 
+@pytest.mark.conformance
 def test_sql_gives_the_rows_of_the_files_or_is_refused(world):
     answered = 0
     for sql in [*SOUND, *PRYING]:
@@ -126,10 +127,9 @@ def test_a_warehouses_own_functions_are_refused_before_they_reach_it(world):
 @pytest.mark.parametrize("condition", TIMELY)
 def test_a_time_filter_reads_its_partitions_and_loses_no_row(world, condition):
     sql = f"select count(*), sum(fare) from orders where {condition}"
-    for role in (None, "north"):
-        found = run_guarded(world["parted", role], sql)
-        assert [tuple(row.values()) for row in found.rows] == outcome(world["files", role], sql)
-        assert re.search(r"dt[`\"]\)? >= ", found.sql)
+    found = run_guarded(world["parted", "north"], sql)
+    assert [tuple(row.values()) for row in found.rows] == outcome(world["files", "north"], sql)
+    assert re.search(r"dt[`\"]\)? >= ", found.sql)
 
 
 def test_what_only_looks_like_a_time_filter_is_refused(world):

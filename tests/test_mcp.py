@@ -1,7 +1,6 @@
 """`fupan mcp` as a process of its own, driven by the official client."""
 
 import json
-import subprocess
 import sys
 from contextlib import ExitStack
 from functools import partial
@@ -34,7 +33,8 @@ HOST = """
       heard.push(data.method);
       const send = (message) => view.contentWindow.postMessage({jsonrpc: "2.0", ...message}, "*");
       if (data.method === "ui/initialize") send({id: data.id, result: {protocolVersion: data.params.protocolVersion}});
-      if (data.method === "ui/notifications/initialized") send({method: "ui/notifications/tool-result", params: result});
+      if (data.method === "ui/notifications/initialized")
+        send({method: "ui/notifications/tool-result", params: result});
     });
     const policy = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data:";
     view.srcdoc = `<meta http-equiv="Content-Security-Policy" content="${policy}">${html}`;
@@ -57,7 +57,8 @@ class Session:
         return result.structured_content
 
     def refusal(self, tool, **arguments):
-        assert (result := self.raw(tool, **arguments)).is_error
+        result = self.raw(tool, **arguments)
+        assert result.is_error
         return result.content[0].text
 
 
@@ -143,12 +144,17 @@ def test_a_question_and_its_follow_up(north):
     assert {row["city"]: row["gmv"] for row in then["rows"]} == week.groupby("city")["fare"].sum().to_dict()
 
 
-def test_a_chart_is_a_figure_a_page_and_a_view(north, browser):  # noqa: F811
+def test_a_chart_is_a_figure_and_a_page(north):
     sql = "select city, count(*) as n from orders group by 1"
     assert sorted(north("chart", sql=sql)["figure"]["data"][0]["x"]) == sorted(NORTH["city"].value_counts())
     result = north.raw("chart", metrics=["gmv"], by=["city"], grain="day", title="<b>Fares</b>")
     page = Path(result.structured_content["page"])
     assert result.content[1].uri == page.as_uri() and "Harbin" in page.read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_a_host_with_mcp_apps_shows_the_chart(north, browser):  # noqa: F811
+    result = north.raw("chart", metrics=["gmv"], by=["city"], grain="day", title="<b>Fares</b>")
     [tool] = [each for each in north.run(north.client.list_tools).tools if each.name == "chart"]
     [view] = north.run(north.client.read_resource, tool.meta["ui"]["resourceUri"]).contents
     assert view.mime_type == "text/html;profile=mcp-app"
@@ -171,8 +177,8 @@ def test_each_call_is_in_the_audit_log(north, folder):
 
 
 def test_with_roles_it_does_not_start_without_one_and_keeps_standard_output_clean(folder):
-    ran = subprocess.run([FUPAN, "mcp"], cwd=folder.path, input="", capture_output=True, text=True)
-    assert (ran.returncode, ran.stdout) == (2, "") and "Give --role" in ran.stderr
+    ran = folder.run("mcp")
+    assert (ran.status, ran.out) == (2, "") and "Give --role" in ran.err
 
 
 def test_a_user_of_the_site_brings_their_rights(folder):

@@ -55,12 +55,13 @@ class Feishu:
         found = self._call(
             "GET", "im/v1/messages", params=where | {"sort_type": "ByCreateTimeDesc", "page_size": MOST_HISTORY}
         )
-        yield from (said for said in _said(found) if since <= said.at < message.at)
+        yield from (said for said in _said(found) if since <= said.at <= message.at)
 
-    def _call(self, method: str, path: str, **options: Any) -> dict[str, Any]:
+    def _call(self, method: str, path: str, *, logged_in: bool = True, **options: Any) -> dict[str, Any]:
         """It is safe to send a message twice, since Feishu drops one with a `uuid` that it has seen."""
         for pause in (*PAUSES, None):
-            status, body, wait = self._send(method, path, headers={"Authorization": self._bearer()}, **options)
+            headers = {"Authorization": self._bearer()} if logged_in else {}
+            status, body, wait = self._send(method, path, headers=headers, **options)
             if (code := body.get("code")) == 0:
                 return body
             if code in _STALE_TOKEN:
@@ -68,14 +69,14 @@ class Feishu:
             if pause is None or not (code in _STALE_TOKEN | _THROTTLED or status in (0, 429) or status >= 500):
                 break
             sleep(min(max(pause, wait), LONGEST_PAUSE))
-        raise _failure(path, status, body, "Check the app's permissions, and that its version is published")
+        reason = printable(f"status {status}, code {code}: {body.get('msg')}")[:300]
+        remedy = "the app's permissions, and that it is published" if logged_in else "base_url, app_id and app_secret"
+        raise ServiceError(f"Feishu did not take {path} ({reason}). Check {remedy}.")
 
     def _bearer(self) -> str:
         with self._lock:
             if monotonic() >= self._until:
-                status, body, _ = self._send("POST", path := "auth/v3/tenant_access_token/internal", json=self._login)
-                if body.get("code") != 0:
-                    raise _failure(path, status, body, "Check base_url, app_id and app_secret")
+                body = self._call("POST", "auth/v3/tenant_access_token/internal", logged_in=False, json=self._login)
                 self._token, self._until = body["tenant_access_token"], monotonic() + body["expire"] - EARLY_SECONDS
             return f"Bearer {self._token}"
 
@@ -90,7 +91,7 @@ class Feishu:
             body = dict(response.json())
         except (TypeError, ValueError):
             body = {"msg": "the answer is not Feishu's"}
-        return response.status_code, body, float(wait) if wait.isdecimal() else 0
+        return response.status_code, body, float(wait) if wait.replace(".", "", 1).isdecimal() else 0
 
 
 def lines_of(text: str, cut: str, link: tuple[str, str] | None = None) -> list[Line]:
@@ -101,7 +102,7 @@ def lines_of(text: str, cut: str, link: tuple[str, str] | None = None) -> list[L
         if (size := len(json.dumps(_body(lines, ""), ensure_ascii=False).encode())) <= MOST_BYTES:
             return lines
         kept = text[: int(len(text) * 0.9 * MOST_BYTES / size)]
-        text = f"{kept.rpartition(chr(10))[0] or kept}\n{cut}"
+        text = "\n".join([kept.rpartition("\n")[0] or kept, cut])
 
 
 def _body(lines: list[Line], once: str) -> dict[str, str]:
@@ -118,8 +119,3 @@ def _said(found: dict[str, Any], *, quoted: bool = False) -> Iterator[Said]:
         if not item.get("deleted"):
             by_person = item["sender"].get("sender_type") == "user"
             yield Said(text_of(item["body"]["content"]), moment(item["create_time"]), by_person, quoted)
-
-
-def _failure(path: str, status: int, body: dict[str, Any], remedy: str) -> ServiceError:
-    reason = printable(f"status {status}, code {body.get('code')}: {body.get('msg')}")[:300]
-    return ServiceError(f"Feishu did not take {path} ({reason}). {remedy}.")

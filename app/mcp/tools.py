@@ -133,8 +133,15 @@ class Tools:
         """
         with self._calling("ask", locals()) as caller:
             who = caller.workspace.caller
-            rights = {"role": who.role, "user": who.name, "answers_only": not caller.may_start}
-            exchange = flows.ask(question, today=today, conversation=conversation, workspace=self.folder, **rights)
+            exchange = flows.ask(
+                question,
+                today,
+                conversation,
+                workspace=self.folder,
+                role=who.role,
+                user=who.name,
+                answers_only=not caller.may_start,
+            )
             return Answer.to(exchange, caller.workspace, limit)
 
     @contextmanager

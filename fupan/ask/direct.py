@@ -15,6 +15,7 @@ from fupan.report.answers import voice_of
 from fupan.settings.fields import Value
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.guard import run_guarded
+from fupan.wording import phrases
 from fupan.workspace import Workspace
 
 LONGEST_CELL = 500
@@ -35,8 +36,10 @@ def by_metrics(
     names = list(dict.fromkeys(map(warehouse.dictionary.find, metrics)))
     keys = [name for name in found.columns if name not in names]
     voice = voice_of(Reply(tier="metric", sentence="", language=settings.language), settings)
-    notes = [f"Table {table} is loaded only through {time.isoformat()}." for table, time in found.incomplete.items()]
-    notes += [f"{name} is a distinct count, so its rows do not add up to its total." for name in found.overlapping]
+    notes = [
+        voice.say("ask_note.incomplete", table=name, time=voice.moment(at)) for name, at in found.incomplete.items()
+    ]
+    notes += [voice.say("ask_note.overlapping", metric=voice.metric(name)) for name in found.overlapping]
     return Reply(
         tier="metric",
         sentence=" · ".join(filter(None, [", ".join(map(voice.metric, names)), *where, found.period])),
@@ -83,7 +86,7 @@ def within(reply: Reply, most_rows: int, most_bytes: int) -> Reply:
         if (size := size + len(to_json(row := {name: short(value) for name, value in row.items()}))) > most_bytes:
             break
         rows.append(row)
-    notes = [f"Texts are cut at {LONGEST_CELL} characters."] * (rows != reply.rows[: len(rows)])
+    notes = [phrases(reply.language)["direct.shortened"].format(most=LONGEST_CELL)] * (rows != reply.rows[: len(rows)])
     cut = reply.cut or len(rows) < len(reply.rows)
     return reply.model_copy(update={"rows": rows, "cut": cut, "notes": [*reply.notes, *notes]})
 

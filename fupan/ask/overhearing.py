@@ -24,7 +24,7 @@ from fupan.warehouse.door import Warehouse, open_warehouse
 from fupan.workspace import Workspace
 
 MOST_IDS = 5
-_ID = re.compile(r"(?<![0-9a-z])(?:\d{8}-\d{6}-)?[0-9a-f]{6,12}(?![0-9a-z])")
+_ID = re.compile(r"(?<![0-9a-z])(?:\d{8}-\d{6}-[0-9a-f]{6}|[0-9a-f]{10})(?![0-9a-z])")
 
 
 @dataclass(frozen=True)

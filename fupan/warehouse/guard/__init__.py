@@ -10,7 +10,7 @@ from fupan.warehouse.engine import Untranslatable
 from fupan.warehouse.guard.functions import require_harmless
 from fupan.warehouse.guard.joins import require_declared
 from fupan.warehouse.guard.lineage import Lineage
-from fupan.warehouse.guard.names import resolve, spelled_out
+from fupan.warehouse.guard.names import columns_used, resolve, spelled_out
 from fupan.warehouse.guard.statement import one_select
 from fupan.warehouse.guard.times import bound_partitions
 from fupan.warehouse.guard.unsafe import Unsafe
@@ -28,12 +28,19 @@ def run_guarded(warehouse: Warehouse, sql: str, most: int | None = None) -> Resu
         warehouse.record_refusal(sql, refusal)
         raise
     try:
-        return warehouse.run(written, min(max(most or warehouse.limits.rows, 1), warehouse.limits.rows))
+        result = warehouse.run(written, min(max(most or warehouse.limits.rows, 1), warehouse.limits.rows))
     except Untranslatable as error:
         remedy = "Keep to subqueries, joins, GROUP BY, UNION, row_number() and common functions, without QUALIFY."
         raise Unsafe(re.sub(r"(Compute|Write) it [^.]*the warehouse's own SQL.*", remedy, str(error))) from None
     except (InputError, ServiceError) as error:
         raise _explained(warehouse, written, error) from None
+    try:
+        _ = result.rows
+    except (OverflowError, ValueError):
+        raise Unsafe(
+            "the result has a value that cannot be shown, such as a year past 9999. Cast it to text."
+        ) from None
+    return result
 
 
 def guarded(warehouse: Warehouse, sql: str) -> Written:
@@ -45,8 +52,7 @@ def guarded(warehouse: Warehouse, sql: str) -> Written:
         bound_partitions(warehouse, query, lineage)
     except RecursionError:
         raise Unsafe("the SQL is nested too deeply. Write it in fewer steps.") from None
-    names = {each.name.casefold() for tree in (query, lineage.query) for each in tree.find_all(exp.Identifier)}
-    return Written(query, joined, frozenset(names))
+    return Written(query, joined, columns_used(query, lineage))
 
 
 def safe_and_known(warehouse: Warehouse, sql: str) -> tuple[exp.Query, Lineage]:

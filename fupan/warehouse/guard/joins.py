@@ -39,7 +39,7 @@ class _Rule:
     def __init__(self, lineage: Lineage) -> None:
         self.lineage, self.keyed = lineage, set[str]()
         self.kinship = Kinship(lineage.warehouse, lineage.tables)
-        self._one_row: dict[int, bool] = {}
+        self._unique: dict[int, bool] = {}
 
     def require_connected(self, select: exp.Select) -> None:
         joins = select.args.get("joins") or []
@@ -58,16 +58,19 @@ class _Rule:
         everywhere = _inner_conditions(select)
         for link in self._links(within, everywhere):
             unite(link)
-        single = {alias for alias in within if self._is_single(within, alias, everywhere)}
+        binding = dict.fromkeys(within, everywhere)
         for alias, join in zip(list(within)[1:], joins, strict=True):
             if _is_outer(join):
                 # Its ON drops no row of the tables before it, so it cannot tie two of those together.
                 own = [*everywhere, *conjuncts(join.args.get("on"))]
                 unite(min((link for link in self._links(within, own) if alias in link), key=sorted, default=Link()))
-                single |= {alias} if join.side == "LEFT" and self._is_single(within, alias, own) else set()
+                binding[alias] = own if join.side == "LEFT" else everywhere
             spread = {column.table for column in join.this.find_all(exp.Column)} & within.keys() - {alias}
             if self.lineage.body(join.this) is None and spread:  # unnest() of a row's own list.
                 unite(Link({alias, min(spread)}))
+        if all(len(group) == len(within) for group in groups.values()):
+            return
+        single = {alias for alias in within if self._is_single(within, alias, binding[alias])}
         apart = list(dict.fromkeys(min(groups[alias] - single) for alias in within if alias not in single))
         if len(apart) > 1:
             one, other = (self.lineage.table(within[alias]) or alias for alias in apart[:2])
@@ -196,10 +199,10 @@ class _Rule:
 
     def _is_unique_once(self, source: exp.Expr, fixed: list[exp.Expr]) -> bool:
         """Remembered, since chains of CTEs would ask again and again, and a recursive one for ever."""
-        if (key := hash((id(source), frozenset(map(spelled, fixed))))) not in self._one_row:
-            self._one_row[key] = False
-            self._one_row[key] = self._is_unique(source, fixed)
-        return self._one_row[key]
+        if (key := hash((id(source), frozenset(map(spelled, fixed))))) not in self._unique:
+            self._unique[key] = False
+            self._unique[key] = self._is_unique(source, fixed)
+        return self._unique[key]
 
     def _is_single(self, within: Mapping[str, exp.Expr], alias: str, conditions: list[exp.Expr]) -> bool:
         fixed = [each.value for each in _matches(within, conditions) if each.alias == alias and each.other is None]

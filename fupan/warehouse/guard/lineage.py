@@ -157,7 +157,7 @@ def gathers(select: exp.Select) -> bool:
     """Whether it aggregates its own rows."""
     own = sources(select)
     for call in (each for value in select.selects for each in find_all_in_scope(value, exp.AggFunc, exp.Anonymous)):
-        top = call
+        top: exp.Expr = call
         while isinstance(top.parent, exp.Filter | exp.IgnoreNulls | exp.RespectNulls | exp.WithinGroup):
             top = top.parent
         windowed = isinstance(top.parent, exp.Window) and top.arg_key == "this"

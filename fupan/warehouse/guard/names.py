@@ -30,6 +30,7 @@ def resolve(warehouse: Warehouse, query: exp.Query) -> Lineage:
         table.meta["position"] = position
         if name := _table_name(warehouse, table, ctes):
             schema[name] = open_columns(warehouse, name)
+    _name_generated(query)
     _require_plain_names(query, schema)
     _Size(schema, ctes).of(query)
     try:
@@ -43,9 +44,19 @@ def resolve(warehouse: Warehouse, query: exp.Query) -> Lineage:
     except MISREAD:
         raise Unsafe(MISREAD_MESSAGE) from None
     lineage = Lineage(warehouse, qualified)
-    for column in qualified.find_all(exp.Column, exp.TableColumn):
+    if whole := qualified.find(exp.TableColumn):
+        raise Unsafe(f'"{whole.name}" is a table, where a column is needed. Name its columns.')
+    for column in qualified.find_all(exp.Column):
         _require_column(lineage, column, schema)
     return lineage
+
+
+def columns_used(query: exp.Query, lineage: Lineage) -> frozenset[str]:
+    """In lower case, and perhaps with other names. A star that sqlglot could not spell out may stand for any column."""
+    names = [each.name for tree in (query, lineage.query) for each in tree.find_all(exp.Identifier)]
+    if any(not isinstance(star.parent, exp.Count) for star in lineage.query.find_all(exp.Star)):
+        names += [name for table in lineage.tables for name in lineage.warehouse.catalog.columns(table)]
+    return frozenset(map(str.casefold, names))
 
 
 def spelled_out(query: exp.Query, lineage: Lineage) -> exp.Query:
@@ -79,6 +90,24 @@ def _table_name(warehouse: Warehouse, table: exp.Table, ctes: Mapping[str, exp.C
         raise Unsafe(f"the columns of {table.name} cannot be renamed in FROM. Rename them in a SELECT.")
     table.set("this", exp.to_identifier(name := tables[table.name.casefold()], quoted=True))
     return name
+
+
+def _name_generated(query: exp.Query) -> None:
+    """As DuckDB would. To a source with unknown columns, sqlglot gives any name that is left, even current_user."""
+    for n, clause in enumerate(query.find_all(exp.From, exp.Join)):
+        source = clause.this
+        call = source.this if isinstance(source, exp.Table | exp.Lateral) else source
+        if isinstance(call, exp.Values):
+            names = [f"col{position}" for position, _ in enumerate(call.expressions[0].expressions)]
+        elif isinstance(call, exp.GenerateSeries):
+            names = ["range" if call.args.get("is_end_exclusive") else "generate_series"]
+        elif isinstance(call, exp.Unnest | exp.Explode):
+            names = ["unnest"]
+        else:
+            continue
+        if not source.alias_column_names:
+            alias = exp.to_identifier(source.alias or f"{names[0]}_{n}", quoted=True)
+            source.set("alias", exp.TableAlias(this=alias, columns=[exp.to_identifier(name) for name in names]))
 
 
 def _require_plain_names(query: exp.Query, schema: Schema) -> None:
@@ -125,9 +154,7 @@ class _Size:
         return self._known[name]
 
 
-def _require_column(lineage: Lineage, column: exp.Column | exp.TableColumn, schema: Schema) -> None:
-    if isinstance(column, exp.TableColumn):
-        raise Unsafe(f'"{column.name}" is a table, where a column is needed. Name its columns.')
+def _require_column(lineage: Lineage, column: exp.Column, schema: Schema) -> None:
     if column.table:
         if lineage.source(column) is None:
             raise Unsafe(f'"{column.table}.{column.name}" names no table or alias in FROM. Use the alias that it has.')
