@@ -183,7 +183,7 @@ def test_a_change_that_a_person_has_confirmed_passes_on_a_fresh_clone(folder):
 
 def test_a_models_answers_have_a_spread_and_tokens_and_an_outage_has_no_score(folder):
     badge = "SELECT max(driver) AS last FROM orders"
-    with ModelServer(scripted(sql(badge), sql(badge.replace("max", "min")), sql(badge))) as server:
+    with ModelServer(scripted(sql(badge), sql(badge.replace("max", "avg")), sql(badge))) as server:
         case = f"question: the utmost badge, rows: {ORDERS.driver.max()}"
         result = stock(folder, "ask: {score: 0}\n" + server.settings, badge=case).json("eval", status=1)
         right = result["scores"]["right"]

@@ -5,14 +5,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
+from fupan.errors import Refusal
 from fupan.evaluation.diagnoses import score_diagnosis
+from fupan.evaluation.drafts.confirming import Correction, correct
 from fupan.evaluation.grading import grade, this_weeks
 from fupan.evidence import Clue, Diagnosis, Evidence, Finding, RootCause
 from fupan.review.accounts import add_user
 from fupan.store.database import connect
 from fupan.store.runs import finish_run, open_run
 from fupan.workspace import Workspace
-from tests.evaluations import LAST_WEEK, TODAY, asking, stock
+from tests.evaluations import LAST_WEEK, TODAY, YAML, asking, stock
 from tests.site import PASSWORD, site_of
 from tests.test_report import browser  # noqa: F401
 
@@ -63,6 +65,11 @@ def test_a_role_sees_only_its_own_scores_drafts_and_runs(site, folder):
         bo.send_form(f"/evaluation/drafts/{own['name']}", step="correct", sql="select distinct region from orders")
         page = bo.get("/evaluation/drafts").text
         assert "<td>north</td>" in page and "south" not in page
+
+    roles = "roles: {north: {}, narrow: {rows: {region: north}}}"
+    widened = Workspace.of(folder.path, (YAML + roles).encode()).read_by("bo", "narrow")
+    with pytest.raises(Refusal, match="reads more"):
+        correct(widened, own["name"], Correction(sql="select distinct region from orders"))
 
 
 def test_from_a_bad_answer_to_its_step_and_from_a_draft_to_a_case(site, folder, browser):  # noqa: F811

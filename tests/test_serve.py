@@ -17,6 +17,7 @@ from websockets.sync.client import connect
 
 from fupan.workspace import Workspace
 from tests.chat_services import Webhook
+from tests.evaluations import with_cases, write_cases
 from tests.servers import BIN, eventually, free_port
 from tests.serving import ZONE, days, orders, serve, settings
 from tests.site import PASSWORD, Visitor
@@ -71,6 +72,17 @@ def test_it_registers_the_deployments_on_loopback(served):
     assert ui.host == "127.0.0.1"
     assert ui.port != int(served.environment["PREFECT_SERVER_API_PORT"])
     assert (served.folder.path / ".fupan/prefect/prefect.db").exists()
+
+
+def test_the_scheduled_evaluation_scores_the_cases(served):
+    case = f"{{metric: orders, period: {days(9, 3)}, verdict: blocked}}"
+    write_cases(served.folder, f"retrospectives: {{wrong: {case}}}")
+    with_cases(served.folder, "more", right="question: the salary of the boss, refuse: true")
+    deployment = served.deployments()["evaluation"]
+    assert deployment["schedules"][0]["schedule"]["cron"] == "23 5 * * *"
+    served.request("POST", "api", f"/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status()
+    summary = served.artifacts(served.completed("evaluation"))["summary"]
+    assert "Questions: Right 100" in summary and "Retrospectives: Right 0" in summary
 
 
 def test_changed_settings_are_picked_up_and_wrong_ones_are_not(served, chat):

@@ -40,7 +40,12 @@ def summarise(voice: Voice, evaluation: Evaluation) -> list[str]:
     if not (evaluation.cases or evaluation.broken):
         return [voice.say("evaluation.none")]
     lines = [
-        voice.say("evaluation.ran", cases=evaluation.cases, repeats=evaluation.repeats, model=evaluation.model or "–")
+        voice.say(
+            "evaluation.ran",
+            cases=evaluation.cases,
+            repeats=evaluation.repeats,
+            model=evaluation.model or voice.say("evaluation.no_model"),
+        )
     ]
     for section, scores in evaluation.sections.items():
         told = [

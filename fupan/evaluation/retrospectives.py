@@ -60,7 +60,10 @@ class Reviewer:
             return attempt.model_copy(update=scores)
         silent = {"blocked": True, "verdict": verdict == "unclear", "cause": not causes, "effect": not effect}[failure]
         lift = f"{float(effect.low):.3f}..{float(effect.high):.3f}" if effect else None
-        shown = showing(_facts(case.verdict, case.causes or [], case.lift), _facts(verdict, causes, lift))
+        shown = showing(
+            _facts(case.verdict, [] if case.causes is None else case.causes or [{}], case.lift),
+            _facts(verdict, causes, lift),
+        )
         judged = {"outcome": "refused" if silent else "wrong", "failure": failure, "step": _STEPS[failure]}
         return attempt.model_copy(update=scores | shown | judged)
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from fupan.callers import OPERATOR
 from fupan.errors import InputError, Refusal, ServiceError
 from fupan.evaluation.attempts import Attempt, measured
 from fupan.evaluation.cases import Filed, QuestionCase, RetrospectiveCase
@@ -35,7 +36,11 @@ class Desk:
 
     def __call__(self, role: str | None) -> Warehouse:
         if role not in self.opened:
-            acting = self.workspace.acting(role, CALLER)
+            caller = self.workspace.caller
+            acting = self.workspace.acting(role, CALLER if caller.name == OPERATOR else caller.name)
+            # A role may have been widened since a draft was made under it.
+            if not (acting.caller.access and caller.covers(acting.caller.access)):
+                raise Refusal(f"this case reads more than the role of {caller.name} may see. Ask an admin.")
             self.opened[role] = self.stack.enter_context(open_warehouse(acting, self.run))
         return self.opened[role]
 

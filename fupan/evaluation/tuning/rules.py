@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, permutations, product
 
 from fupan.ask.certified import by_dictionary
+from fupan.ask.vocabulary import listed_words
 from fupan.evaluation.attempts import Attempt
 from fupan.evaluation.questions import Examiner, reply_to
 from fupan.evaluation.tuning.proposals import Kind, Proposal
@@ -57,6 +58,10 @@ def _meant(warehouse: Warehouse, examiner: Examiner, failed: Attempt, spans: lis
         reply = reply_to(warehouse, case.model_copy(update={"question": question}), by_dictionary)
         if not examiner.failure(warehouse, reply):
             fitting.append(proposals[::-1])
+    if len(fitting) > 1:  # "Channel by orders" is read as "orders by channel" is, so the place has to tell.
+        cues = tuple(listed_words("tuning_words")["split"])
+        follows = [case.question[:start].rstrip().casefold().endswith(cues) for start, _ in spans]
+        fitting = [found for found in fitting if [each.kind == "label" for each in found] == follows]
     return fitting[0] if len(fitting) == 1 else []
 
 
@@ -76,7 +81,9 @@ def _spans(question: str, unknown: list[str]) -> list[tuple[int, int]]:
         return []
     reach = sorted(product(NEIGHBOURS, NEIGHBOURS), key=sum)
     ends = [(inside[0] - left, inside[-1] + right) for left, right in reach if left + right <= max(NEIGHBOURS)]
-    return [(units[first][0], units[last][1]) for first, last in ends if first >= 0 and last < len(units)]
+    spans = [(units[first][0], units[last][1]) for first, last in ends if first >= 0 and last < len(units)]
+    # One character would be found inside many other words.
+    return [(start, end) for start, end in spans if end - start > 1]
 
 
 def _meanings(warehouse: Warehouse, examiner: Examiner) -> list[tuple[Kind, str]]:
