@@ -11,10 +11,11 @@ import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock, Thread
@@ -141,18 +142,26 @@ def prepare(arm: str, relay: Relay, name: str, database: Database, folder: Path)
 def main(options: argparse.Namespace, scratch: Path) -> None:
     relay = Relay(options.url, options.cache or scratch / "replies.jsonl")
     tally: dict[tuple[str, str], Counter[tuple[str, str]]] = {}
+
+    def run(arm: str, questions: list[Question]) -> list[tuple[Question, str, str]]:
+        database, marked = load(options.data, questions[0], scratch), []
+        ask = prepare(arm, relay, options.name, database, scratch / arm / questions[0].db)
+        for question in questions:
+            rows, how, said = ask(question)
+            right = rows is not None and question.gold and is_right(database, question.gold, rows)
+            marked.append((question, verdict := "refused" if rows is None else "right" if right else "wrong", how))
+            print(
+                f"{arm} {verdict} ({how}) {question.db}: {question.text}\n    {' '.join(said.split())[:400]}",
+                flush=True,
+            )
+        return marked
+
     for arm in options.arms:
         asked = [each for each in sample(options.data, options.outside) if each.gold or arm != "gold"]
-        for db, grouped in groupby(asked, lambda each: each.db):
-            questions = list(grouped)
-            database = load(options.data, questions[0], scratch)
-            ask = prepare(arm, relay, options.name, database, scratch / arm / db)
-            for question in questions:
-                rows, how, said = ask(question)
-                right = rows is not None and question.gold and is_right(database, question.gold, rows)
-                verdict = "refused" if rows is None else "right" if right else "wrong"
+        groups = sorted((list(group) for _, group in groupby(asked, lambda each: each.db)), key=len, reverse=True)
+        with ThreadPoolExecutor(options.jobs) as threads:
+            for question, verdict, how in chain.from_iterable(threads.map(partial(run, arm), groups)):
                 tally.setdefault(("Spider" if question.gold else "unanswerable", arm), Counter())[verdict, how] += 1
-                print(f"{arm} {verdict} ({how}) {db}: {question.text}\n    {' '.join(said.split())[:400]}", flush=True)
         report(options.name, tally)
 
 
@@ -171,6 +180,7 @@ if __name__ == "__main__":
     parser.add_argument("name", help="the model")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
     parser.add_argument("--cache", type=Path, help="keeps replies by request, so that a run can be resumed")
+    parser.add_argument("--jobs", type=int, default=1, help="how many databases are asked about at once")
     parser.add_argument("--outside", type=int, default=0, metavar="N", help="N Spider questions outside the sample")
     with TemporaryDirectory() as folder:
         main(parser.parse_args(), Path(folder))
