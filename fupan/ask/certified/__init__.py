@@ -14,7 +14,7 @@ from fupan.ask.certified.subjects import AGGREGATES, RANKS, TESTS
 from fupan.ask.filters import MOST_KEPT
 from fupan.ask.requests import LONGEST
 from fupan.ask.values import find_values
-from fupan.ask.vocabulary import key, tidy
+from fupan.ask.vocabulary import key, listed_words, tidy
 from fupan.brief import Request, Understood
 from fupan.errors import InputError, Refusal
 from fupan.lookups import Lookup
@@ -52,6 +52,11 @@ def _chosen(asked: Asked, text: str) -> str:
         return tidy(choices[int(place) - 1])
     having = [choice for choice in choices if word and word in key(choice)]
     return tidy(having[0]) if len(having) == 1 else text
+
+
+def _asks_texts(row: Row) -> bool:
+    unknown = " ".join(key(token.text) for token in row.tokens if token.kind == "unknown")
+    return row.said("document", "define") or any(word in unknown for word in listed_words("name_parts")["texts"])
 
 
 @dataclass(frozen=True)
@@ -140,11 +145,11 @@ class _Answerer:
     def _in_clauses(self, row: Row) -> Reply | None:
         """One clause may ask for a number, and another for what a document says."""
         breaks = [token for token in row.tokens if token.kind in ("stop", "and")][:MOST_CLAUSES]
-        for token in breaks if row.said("metric") and row.said("document", "define") else ():
+        for token in breaks if row.said("metric") and _asks_texts(row) else ():
             clauses = [row.text[: token.start].strip(), row.text[token.end :].strip()]
             for figures, texts in (clauses, clauses[::-1]) if all(clauses) else ():
                 other = Reader(self.warehouse, self.asked, texts, self.voice).row
-                if other.said("document", "define") and other.said("unknown") and (sources := self._passages(other)):
+                if _asks_texts(other) and other.said("unknown") and (sources := self._passages(other)):
                     with suppress(Unanswered):
                         reading = Reader(self.warehouse, self.asked, figures, self.voice).read()
                         return self._with(self._reply(reading, figures), sources)
@@ -152,7 +157,7 @@ class _Answerer:
 
     def _from_texts(self, row: Row) -> Reply | None:
         """A passage never stands in for a number that cannot be computed."""
-        asks_texts = row.said("document") or (row.said("define") and not row.said("date"))
+        asks_texts = row.said("document") or (_asks_texts(row) and not row.said(*_OF_DATA))
         of_data = row.said("metric", "dimension", "date") and (
             row.said(*_OF_DATA) or not row.said("define", "document", "why")
         )

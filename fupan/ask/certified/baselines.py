@@ -18,7 +18,7 @@ def settle(
         raise row.unread("baselines", against)
     said = dates[0].meanings[0] if dates else None
     unit = said.unit if isinstance(said, Before) else said.back if said else next(iter(steps), None)
-    if not period and dates and unit and not grain:
+    if not period and dates and unit and unit != grain:
         current = around(today, unit)
         period = Period(current.first, max(current.first, min(current.last, today - DAY)))
     if not dates and unit and not grain and (not period or period.last >= shifted(period.first, unit, 1)):

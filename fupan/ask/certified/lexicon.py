@@ -109,7 +109,7 @@ class Lexicon(Vocabulary):
                 del self._known[phrase]
         self.add_values(dimension, counts)
         for value in counts:
-            if len(phrase := key(str(value))) > 3 and (other := plurals.get(signature(phrase))):
+            if len(phrase := key(str(value))) > 2 and (other := plurals.get(signature(phrase))):
                 self._add_loosely("value", other, [(dimension, value)])
 
     def _add_loosely(self, kind: str, phrase: str, meanings: Iterable[object]) -> None:

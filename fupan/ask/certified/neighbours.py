@@ -14,8 +14,22 @@ RECENT_YEARS = 20
 
 
 def reread(row: Row, lexicon: Lexicon) -> None:
-    for rule in (_names, _numbers, _pronouns, _implied_metrics, _name_words, _links):
+    for rule in (_proper_names, _names, _numbers, _pronouns, _implied_metrics, _name_words, _links):
         rule(row, lexicon)
+
+
+def _proper_names(row: Row, lexicon: Lexicon) -> None:
+    """The US and store A are names that the data lacks, and not the words "us" and "a"."""
+    words = [token for token in row.tokens if token.kind in ("filler", "and", "all", "by") and token.text.isascii()]
+    if row.text.isascii() and not any(token.text.islower() for token in row.tokens):
+        return
+    for token in words:
+        before = row.text[: token.start].rstrip()
+        capital = token.text[0].isupper() and before[-1:] not in ("", *".,!?:") and not re.match(r"I\b", token.text)
+        initials = len(token.text) > 1 and token.text.isupper() and token.text not in ("OK", "AND", "OR", "BY")
+        place = token.text == "us" and before.lower().endswith((" in", " the", " from"))
+        if (capital and token.kind == "filler") or initials or place:
+            row.recast(token, "unknown")
 
 
 def _names(row: Row, lexicon: Lexicon) -> None:

@@ -5,6 +5,7 @@ from fupan.ask.certified.shapes import Shape
 from fupan.ask.certified.subjects import RANKS, is_unit_of
 from fupan.ask.vocabulary import Token, key
 from fupan.lookups import Figure, Rank, Test, Threshold
+from fupan.onboarding import names
 from fupan.semantic.dictionary import Measure
 
 _TESTS: dict[str, Test] = {"above": ">", "at_least": ">=", "below": "<", "at_most": "<=", "exactly": "="}
@@ -106,7 +107,8 @@ def _ranked_metric(row: Row, measures: list[Measure], words: list[Token]) -> Mea
 def _is_descending(row: Row, word: Token, measure: Measure) -> bool:
     if word.kind not in ("best", "worst"):
         return word.kind in ("most", "top")
-    if not (better := measure.definition.better):
+    evident = "lower" if names.BURDEN(measure.name) else "higher" if names.GAIN(measure.name) else None
+    if not (better := measure.definition.better or evident):
         choices = [row.reworded(word, row.voice.say(f"ask.{way}")) for way in ("highest", "lowest")]
         raise row.doubt("which_end", choices, metric=row.voice.metric(measure.name))
     return (better == "higher") == (word.kind == "best")

@@ -73,10 +73,9 @@ class Row:
         return other
 
     def swap(self, token: Token, *others: Token) -> None:
-        self.tokens, self.left = (
-            [new for old in row for new in (others if old == token else [old])] for row in (self.tokens, self.left)
-        )
-        self.drop(*(other for other in others if other.kind == "filler"))
+        kept = {*self.left, *(others if token in self.left or token.kind == "filler" else ())}
+        self.tokens = [new for old in self.tokens for new in (others if old == token else [old])]
+        self.left = [each for each in self.tokens if each in kept and each.kind != "filler"]
 
     def between(self, first: Token, second: Token) -> list[Token]:
         return self.tokens[self.tokens.index(first) + 1 : self.tokens.index(second)]

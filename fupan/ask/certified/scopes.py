@@ -69,7 +69,10 @@ def _continue_lists(row: Row, lexicon: Lexicon) -> None:
     """In "stores 7 and 8" the second number is a store too, and "Monday to Friday" is five days."""
     while found := [
         (token, meant)
-        for (last,), (token,) in row.find("(?=(value) [and stop versus] ([number unknown]))")
+        for (last,), (token,) in [
+            *row.find("(?=(value) [and stop versus] ([^value metric date]))"),
+            *(pair[::-1] for pair in row.find("(?=([^value metric date]) [and stop versus] (value))")),
+        ]
         if (meant := [each for each in lexicon.meanings(token.text, "value") if each[0] == last.meanings[0][0]])
     ]:
         row.recast(found[0][0], "value", *found[0][1])
@@ -97,7 +100,9 @@ def _follow_ways(row: Row, lexicon: Lexicon) -> None:
             row.recast(way, "filler")
     for way in row.of("from", "to"):
         asked_for = any(set(token.meanings) & ends[way.kind] for token in row.of("dimension"))
-        if asked_for or key(way.text) in listed_words("name_parts")["plain"]:
+        # 自取 is a word of its own.
+        leads = way.text.isascii() or way in row.each("([from to]) [date value number dimension which before]")
+        if asked_for or (leads and key(way.text) in listed_words("name_parts")["plain"]):
             row.recast(way, "filler")
 
 

@@ -219,10 +219,16 @@ class Teller:
             return self.say("one_weekday", weekday=voice.phrase("date.weekdays").split()[value - 1])
         if name == HOUR and isinstance(value, int):
             return f"{value:02}:00–{value + 1:02}:00"
-        return voice.segment({name: [value]}) if alone and not isinstance(value, str) else voice.value(value)
+        return (
+            voice.segment({self._dimension(name): [value]})
+            if alone and not isinstance(value, str)
+            else voice.value(value)
+        )
 
     def _segment(self, segment: Segment) -> str:
         named: Segment = {
             self._dimension(name): [self._value(name, value) for value in values] for name, values in segment.items()
         }
+        if (hours := segment.get(HOUR)) and hours == [(int(hours[0] or 0) + at) % 24 for at in range(len(hours))]:
+            named[self._dimension(HOUR)] = [f"{hours[0]:02}:00–{int(hours[-1] or 0) + 1:02}:00"]
         return self.voice.segment(named)
