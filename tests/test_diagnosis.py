@@ -96,6 +96,17 @@ def test_in_a_table_of_daily_totals_every_row_tells(folder, spoil, words):
     assert words in diagnose(folder, "sales in the last 2 days", at="2026-02-20T09:00").root_cause.statement
 
 
+def test_a_repeated_key_in_a_joined_table_is_the_cause(folder):
+    yaml = """
+        tables:
+          orders: {source: orders.parquet, time: at, joins: {cities: city}}
+          cities: {source: cities.csv, key: name, dimensions: [region]}
+        metrics: {northern: {table: orders, sql: "count(*) filter (cities.region = 'north')"}}
+    """
+    folder.write(yaml, orders=usual().tail(500), cities="name,region\nA,north\nA,south\nB,south")
+    assert cause_of(diagnose(folder, "northern", at="2026-03-18T12:00")) == ("table", "cities", "duplicates")
+
+
 def test_nulls_that_usually_mean_something_are_not_blamed(folder):
     frame = usual().assign(fare=usual()["fare"].mask(recent(usual()) | (usual().index % 200 == 0)))
     found = diagnose(hours.watch(folder, frame, monitors="{}"), "gmv fell")

@@ -13,7 +13,7 @@ Chain = list[Post]
 """From an effect to its root cause."""
 WAITING = ("incomplete", "late", "gap", "stuck", "slow")
 """Faults that say only that something was held up, and not by what."""
-MOVED, DEPENDS = "moved", "depends"
+MOVED, DEPENDS, UNREADABLE = "moved", "depends", "unreadable"
 
 
 def of(post: Post) -> Evidence:
@@ -75,7 +75,7 @@ class Causes:
         named += [
             clue
             for each in own
-            if each.kind == DEPENDS or (each.model and each.state == "fault")
+            if each.kind in (DEPENDS, UNREADABLE) or (each.model and each.state == "fault")
             for clue in each.upstream
         ]
         return list(
@@ -105,7 +105,7 @@ class Causes:
 
     def _unreadable(self, subject: Clue) -> Chain:
         """That it could not be read is a symptom, once something upstream explains it."""
-        return [post for post in self.with_state(subject, "unknown") if of(post).kind == "unreadable"][:1]
+        return [post for post in self.with_state(subject, "unknown") if of(post).kind == UNREADABLE][:1]
 
 
 def is_business(chain: Chain) -> bool:

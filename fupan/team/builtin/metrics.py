@@ -63,7 +63,9 @@ def _check(look: Look, metric: Clue) -> Iterator[Found]:
     try:
         found = list(Movement(look, metric.name).check())
     except (InputError, Refusal, ServiceError) as error:
-        # Whether it is the definition, the table or the warehouse, the checks upstream can tell.
+        # Whether it is the definition, a table, one that it joins or the warehouse, the checks upstream can tell.
+        joins = (each for table in upstream for each in look.warehouse.dictionary.tables[table.name].joins.items())
+        upstream = [*upstream, *(Clue(kind="table", name=join.table or alias) for alias, join in joins)]
         said = look.voice.say("diagnosis_metric.unreadable", metric=name, reason=error)
         yield look.evidence(metric, "movement", "unknown", "unreadable", said, upstream=upstream), []
         return
