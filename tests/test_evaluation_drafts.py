@@ -101,6 +101,19 @@ def test_use_makes_drafts_and_a_person_gives_the_answers_that_they_lack(folder):
     assert sorted(failures(folder.json("eval", status=1)).values()) == [("refused", "words"), ("wrong", "metric")]
 
 
+def test_an_error_and_an_empty_result_are_drafted(folder):
+    stock(folder)
+    ask(folder, "cities with more than 100000 orders last week")
+    (folder.path / "orders.parquet").rename(aside := folder.path / "aside")
+    assert "error" in folder.run("ask", "上周的取消率", "--json").json
+    aside.rename(folder.path / "orders.parquet")
+    write_cases(folder, "# Emptied.\nquestions:\n", "questions").json("eval")
+    error, empty = folder.json("eval", "--drafts")["drafts"]
+    assert (error["origin"], empty["origin"], empty["case"]["rows"]) == ("error", "empty", [])
+    confirm(folder, empty)
+    assert folder.json("eval")["scores"]["right"]["mean"] == 1
+
+
 def test_an_approved_report_is_drafted_and_its_actions_give_adoption(folder):
     run = stock(folder).retro("cancel_rate", "--period", WEEK)["run"]
     folder.json("review", run, "--approve", "--by", "ann")

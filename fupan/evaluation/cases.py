@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fupan.errors import InputError, suggest
 from fupan.periods import Grain
@@ -104,6 +104,11 @@ class RetrospectiveCase(Subject):
 class CaseFile(Block):
     questions: dict[str, QuestionCase] = {}
     retrospectives: dict[str, RetrospectiveCase] = {}
+
+    @field_validator("questions", "retrospectives", mode="before")
+    @classmethod
+    def _emptied(cls, cases: Any) -> Any:
+        return {} if cases is None else cases
 
 
 @dataclass(frozen=True)

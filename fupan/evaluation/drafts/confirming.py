@@ -1,5 +1,6 @@
 """A person's word on a draft. Confirmed, it is written under `evaluation/`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
@@ -64,8 +65,8 @@ def confirm(workspace: Workspace, names: Sequence[str], by: str | None) -> list[
             case = _renewed(desk, filed[name]) if name in filed else _checked(desk, _find(drafts, name))
             case = case.model_copy(update={"by": by})
             file = filed[name].file if name in filed else f"{FOLDER}/{section_of(case)}.yaml"
-            text = texts.get(file) or _read(workspace, file) or f"{section_of(case)}:\n"
-            texts[file] = _rewritten(text, name, case) if name in filed else f"{text.rstrip()}\n{_entry(name, case)}"
+            text = texts.get(file) or _read(workspace, file)
+            texts[file] = _rewritten(text, name, case) if name in filed else _extended(text, name, case)
         for file, text in texts.items():
             _require_intact(workspace, file, text, names, [each for each in filed.values() if each.file == file])
         for file, text in texts.items():
@@ -116,7 +117,9 @@ def _read(workspace: Workspace, file: str) -> str:
         raise InputError(f"{file} is not UTF-8, so it cannot be edited in place. Save it as UTF-8.") from None
 
 
-def _entry(name: str, case: QuestionCase | RetrospectiveCase) -> str:
+def _extended(text: str, name: str, case: QuestionCase | RetrospectiveCase) -> str:
+    if not re.search(rf"(?m)^\ufeff?{section_of(case)}:", text):
+        text = f"{text.rstrip()}\n{section_of(case)}:".lstrip()
     lines = []
     for key, value in case.model_dump(mode="json", exclude_defaults=True).items():
         if key == "rows" and value:
@@ -125,7 +128,7 @@ def _entry(name: str, case: QuestionCase | RetrospectiveCase) -> str:
             lines += ["sql: |-", indent(value, "  ")]
         else:
             lines.append(f"{key}: {value if key == 'today' else flow(value)}")
-    return f"  {name}:\n" + indent("\n".join(lines), "    ", lambda _: True) + "\n"
+    return f"{text.rstrip()}\n  {name}:\n" + indent("\n".join(lines), "    ", lambda _: True) + "\n"
 
 
 def _rewritten(text: str, name: str, case: QuestionCase | RetrospectiveCase) -> str:
