@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.util import find_spec
+from threading import Lock
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, func, inspect, make_url, select
@@ -17,12 +18,15 @@ from fupan.workspace import Workspace
 WAIT_SECONDS = 60
 CONNECT_SECONDS = 10
 
+_migrating = Lock()
+"""Alembic keeps its connection in a global, so threads take turns even for different stores."""
+
 
 @contextmanager
 def connect(workspace: Workspace) -> Iterator[Connection]:
     with _connection(workspace) as connection:
         if _revision(connection) != REVISION:
-            with taking_turns(workspace, "store"):
+            with taking_turns(workspace, "store"), _migrating:
                 _upgrade(connection)
         if connection.dialect.name == "sqlite":
             # In WAL mode this survives a killed process, and saves a disk flush for every query that is logged.
