@@ -15,6 +15,7 @@ from fupan.app.feishu.events import Keys
 from fupan.app.feishu.server import PATH, serving
 from fupan.store.chat_messages import claim_message
 from fupan.store.database import connect
+from fupan.tasks import diagnosis as steps
 from fupan.workspace import Workspace
 from tests import rides
 from tests.feishu_app import APP, KEY, SECRET, TOKEN, FeishuPlatform, sealed, signed
@@ -143,14 +144,29 @@ def test_a_groups_history_gives_a_question_its_subject(feishu):
     feishu.may_read = True
 
 
-def test_why_gets_a_retrospective_with_its_link_and_a_fault_a_diagnosis(feishu, shop):
+def test_why_gets_a_retrospective_whose_link_is_a_subject_in_turn(feishu, shop):
     reply = feishu.ask("ou_bo", f"why did gmv change in {WEEK}?", "oc_north")
     [run] = shop.json("runs")["runs"]
     assert re.search(rf"https://fupan.example/reports/\S*{run['run']}\S*html$", reply) and not rides.marks(reply)
     card = {"title": "Weekly", "elements": [[{"tag": "a", "text": "Open", "href": reply.rpartition(" ")[2]}]]}
     feishu.event("cli_hook", "", "oc_north", mention=None, kind="interactive", content=card)
     assert f"follow-up on: {run['run']}" in feishu.ask("ou_ann", "by city?", "oc_north")
-    assert "Diagnosis" in feishu.ask("ou_ann", "diagnose why table weather is late")
+
+
+def test_a_fault_gets_a_diagnosis_which_hears_what_the_sender_adds(feishu, shop, monkeypatch):
+    begun, released, real = Event(), Event(), steps.follow_clues
+
+    def held(inquiry):
+        begun.set()
+        assert released.wait(60)
+        return real(inquiry)
+
+    monkeypatch.setattr(steps, "follow_clues", held)
+    asked = feishu.deliver(feishu.event("ou_ann", "diagnose why table weather is late"))
+    assert begun.wait(60) and "Passed on" in feishu.ask("ou_ann", "the loader moved on Monday")
+    released.set()
+    link = feishu.reply_to(asked).rpartition("https://fupan.example/")[2]
+    assert "the loader moved on Monday" in (shop.path / link).read_text(encoding="utf-8")
 
 
 def test_it_acknowledges_before_it_answers_and_keeps_the_order(feishu, monkeypatch):

@@ -78,8 +78,9 @@ class Connections:
         query, held = self._spelled_out(query), []
         server = self._home(query)
         # Written SQL may name a lookup file before the events that it is joined with.
-        for part in list(filter(self._has_events, self._foreign_parts(query, server)))[:1]:
-            server = next(relation.server for relation in self._events(part))
+        staying = next(filter(self._has_events, self._foreign_parts(query, server)), None)
+        if staying and not self._reads_local_events(query):
+            server = self._events(staying)[0].server
         try:
             for part in self._foreign_parts(query, server):
                 held.append(name := f"part {len(self._tables)}")
@@ -136,6 +137,10 @@ class Connections:
     def _has_events(self, node: exp.Expr) -> bool:
         """Whether its rows are a warehouse's events, and not totals of them."""
         return bool(self._events(node)) and not any(map(is_aggregate, node.walk()))
+
+    def _reads_local_events(self, node: exp.Expr) -> bool:
+        timed = {name.casefold() for name, table in self.workspace.settings.tables.items() if table.time}
+        return any(table.name.casefold() in timed - self._tables.keys() for table in node.find_all(exp.Table))
 
     def _servers_of(self, node: exp.Expr) -> set[Server | None]:
         """None is DuckDB."""
