@@ -74,7 +74,8 @@ NTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?(?![\d:])"
 WEEKS = "周|星期|礼拜"
 EN_UNIT = r"(?P<unit>day|week|month|quarter|year)"
 ZH_UNIT = rf"(?P<unit>天|日|{WEEKS}|月|季度|年)"
-TO = r" ?(?:\.\.|-{1,2}|[~–—]{1,2}|到|至|to |through |thru |until |till ) ?(?:the )?"
+SO_FAR = "(?:至今|以来|(?:到|截至|截止)(?:现在|目前|今天)(?:为止)?)"
+TO = r" ?(?:\.\.|-{1,2}|[~–—]{1,2}|(?:开始|起)?[到至]|to |through |thru |until |till ) ?(?:the )?"
 END = r"(?!(?<=[a-z0-9])[a-z0-9])"
 
 
@@ -220,8 +221,8 @@ def _relative(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
         r"(?P<step>this|current|last) (?P<unit>week|month|quarter|year)",
         r"(?:this )?(?P<unit>week|month|quarter|year)[ -]to[ -]date",
         r"(?P<unit>[wmqy])td",
-        r"(?P<unit>[周月年])初(?:至今|以来|到现在)",
-        rf"(?P<step>上上|[本这当上])一?个?(?P<unit>{WEEKS}|月|季度?)份?(?:至今|以来|到现在)?",
+        rf"(?P<unit>[周月年])初{SO_FAR}",
+        rf"(?P<step>上上|[本这当上])一?个?(?P<unit>{WEEKS}|月|季度?)份?{SO_FAR}?",
         r"(?P<step>[今去前本上])(?P<unit>年)(?:度|全年|一整年)?",
     ]
     for end, said in _each(calendar, text, at):

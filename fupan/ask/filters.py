@@ -7,6 +7,7 @@ from itertools import groupby
 from fupan.ask.questions import Asker
 from fupan.ask.values import Values
 from fupan.ask.vocabulary import Token
+from fupan.onboarding.names import FLAG
 from fupan.settings.fields import Segment, Value
 
 MOST_KEPT = 500
@@ -66,11 +67,18 @@ def with_flags(tokens: Sequence[Token], values: Mapping[str, Values]) -> list[To
     row = list(tokens)
     for index, token in enumerate(tokens):
         names = [name for name in token.meanings if name in values] if token.kind == "dimension" else []
-        flags = [(name, True) for name in names if any(value is True for value in values[name].found)]
+        flags = [(name, yes) for name in names if (yes := _yes(name, values[name].found)) is not None]
         stated = any(each.meanings[0][0] in names for each in beside(tokens, index, "value"))
         if flags and not stated and not (index and tokens[index - 1].kind == "by"):
             row[index] = Token("value", token.start, token.end, token.text, tuple(flags))
     return row
+
+
+def _yes(name: str, values: Sequence[Value]) -> Value:
+    """The value that says yes, if the dimension is a flag. A 1 could also be a store's number."""
+    spelt = {str(value).lower(): value for value in values if value is not None}
+    pairs = [("true", "false"), ("yes", "no"), ("y", "n"), ("是", "否"), *[("1", "0")] * FLAG(name)]
+    return next((spelt[yes] for yes, no in pairs if yes in spelt and set(spelt) <= {yes, no}), None)
 
 
 def beside(row: Sequence[Token], index: int, kind: str) -> list[Token]:

@@ -127,6 +127,8 @@ class Lexicon(Vocabulary):
         values = self.meanings(token.text, "value") if at and len(token.text) > 3 else []
         if values and (token.kind == "filler" or any(value == token.text != key(token.text) for _, value in values)):
             return token if token.kind in ("metric", "date") else replace(token, kind="value", meanings=tuple(values))
+        if token.kind == "unknown" and not token.text.isdigit() and (lone := self.meanings(token.text, "value")):
+            token = replace(token, kind="value", meanings=tuple(lone))
         if (hours := read_hours(folded, at)) and hours[0] >= token.end:
             return Token("value", at, hours[0], text[at : hours[0]], ((HOUR, Several(hours[1])),))
         if not (number := read_number(folded, at)) or number[0] < token.end:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from fupan.ask.vocabulary import key, listed_words
 from fupan.onboarding.names import singular, words
@@ -25,6 +25,7 @@ def _affixes() -> dict[str, list[str]]:
     return {kind: sorted(listed, key=len, reverse=True) for kind, listed in listed_words("name_parts").items()}
 
 
+@lru_cache(50_000)
 def signature(phrase: str) -> Signature:
     """The same for "cancellation rate" and "rate of cancellations". A lone word may only change its number."""
     # A percentage of cancellations may be a share of them, and not their rate.
@@ -50,12 +51,15 @@ def phrases_in(text: str) -> Iterator[str]:
 
 def shortened(phrase: str, *kinds: str) -> str:
     """Without the words at either end that only say how it is aggregated or stored."""
-    for affix in (each for kind in kinds for each in _affixes()[kind]):
-        gap = " " * affix.isascii()
-        rest = phrase.removeprefix(affix + gap).removesuffix(gap + affix)
-        if rest != phrase and len(rest) > 1:
-            return shortened(rest.strip(), *kinds)
-    return phrase
+    rest = _ends(kinds).sub("", phrase, count=1)
+    return shortened(rest, *kinds) if rest != phrase and len(rest) > 1 else phrase
+
+
+@cache
+def _ends(kinds: tuple[str, ...]) -> re.Pattern[str]:
+    affixes = [(re.escape(each), " " * each.isascii()) for kind in kinds for each in _affixes()[kind]]
+    opening, closing = "|".join(word + gap for word, gap in affixes), "|".join(gap + word for word, gap in affixes)
+    return re.compile(f"^(?:{opening})|(?:{closing})$")
 
 
 def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:

@@ -7,14 +7,26 @@ from fupan.ask.certified.lexicon import Lexicon
 from fupan.ask.certified.numbers import Number
 from fupan.ask.certified.row import Row
 from fupan.ask.certified.subjects import RANKS, is_unit_of
-from fupan.ask.vocabulary import key
+from fupan.ask.certified.times import CHANGES
+from fupan.ask.vocabulary import key, listed_words
+from fupan.onboarding.names import LASTING
 from fupan.review.terms import stem
 
 RECENT_YEARS = 20
 
 
 def reread(row: Row, lexicon: Lexicon) -> None:
-    for rule in (_proper_names, _names, _numbers, _pronouns, _implied_metrics, _name_words, _links):
+    for rule in (
+        _proper_names,
+        _names,
+        _numbers,
+        _pronouns,
+        _implied_metrics,
+        _name_words,
+        _superlatives,
+        _particles,
+        _links,
+    ):
         rule(row, lexicon)
 
 
@@ -109,10 +121,56 @@ def _name_words(row: Row, lexicon: Lexicon) -> None:
     """A word of a metric's own name may stand apart from the rest, as in "how many miles were flown"."""
     dictionary = lexicon.warehouse.dictionary
     names = [token.meanings[0] for token in row.of("metric") if len(token.meanings) == 1]
-    spoken = {stem(word) for name in names for word in key(dictionary.metrics[name].label or name).split()}
+    spoken = [key(dictionary.metrics[name].label or name) for name in names]
+    written = " ".join(word for name in names for word in dictionary.words(name) if not word.isascii())
+    # What the table holds says nothing either, as in "quantity ordered", unless it is what is counted.
+    tables = [table for name in names for table in dictionary.measure(name).tables] if row.of("unknown") else []
+    spoken += [key(table) for table in tables] * (not row.of("count", "amount", "and", "by", "per", "which", *RANKS))
+    stems = {stem(word) for phrase in spoken for word in phrase.split()}
+    verbs = {stem(key(table)) for table in tables}
     for token in row.of("unknown"):
-        if stem(key(token.text)) in spoken:
+        word = key(token.text)
+        if stem(word) in (stems | verbs if word.endswith("ed") else stems) or (not word.isascii() and word in written):
             row.recast(token, "filler")
+
+
+def _superlatives(row: Row, lexicon: Lexicon) -> None:
+    """The fastest has grown the most, or else takes the least time."""
+    lasts = any(LASTING(token.meanings[0]) or _is_time(lexicon, token.meanings[0]) for token in row.of("metric"))
+    for token in row.of("fastest", "slowest"):
+        if row.of(*CHANGES):
+            row.swap(
+                token, replace(token, kind="fast"), replace(token, kind="most" if token.kind == "fastest" else "least")
+            )
+        elif lasts:
+            row.recast(token, "least" if token.kind == "fastest" else "most")
+
+
+def _is_time(lexicon: Lexicon, metric: str) -> bool:
+    unit, words = key(lexicon.warehouse.dictionary.metrics[metric].unit or ""), listed_words("unit_words")
+    return unit in (*words["seconds"], *words["minutes"], "ms", "h", "hours", "days", "小时", "天")
+
+
+def _particles(row: Row, lexicon: Lexicon) -> None:
+    for word, piece in row.find("([amount count which by number]) (piece)"):
+        row.recast(piece[0], "filler")
+        if word[0].kind == "amount":
+            row.recast(word[0], "count")
+    for token in row.each("[value dimension ending metric] (locative)"):
+        row.recast(token, "filler")
+    for token in row.each("(by) (?=[amount count stop]|$)"):  # 各是多少
+        if key(token.text) in ("各", "each"):
+            row.recast(token, "separately")
+    for token in row.of("share") if row.of("rise", "fall", "change") else ():
+        if token.text.startswith("百分") or row.text[: token.start].lower().endswith(("what ", "in ")):
+            row.recast(token, "growth")
+    for token in row.each("(until) (?![date number])|(via) [value dimension]"):
+        if token.kind == "via" or key(token.text) == "through":
+            row.recast(token, "filler")
+    # "Each of the last 7 days"
+    for (word,), (token,) in row.find("(by) (date)"):
+        if (unit := token.meanings[0].recent) and key(word.text).endswith("each"):
+            row.swap(word, word, replace(word, kind="step", meanings=(unit,)))
 
 
 def _links(row: Row, lexicon: Lexicon) -> None:

@@ -25,7 +25,21 @@ from fupan.semantic.dictionary import Measure
 from fupan.voice import Voice
 from fupan.warehouse.door import Warehouse
 
-_IDLE = ("and", "stop", "amount", "also", "again", "overall", "all", "metric", "separately", "among", "only")
+_IDLE = (
+    "and",
+    "stop",
+    "amount",
+    "also",
+    "again",
+    "overall",
+    "all",
+    "metric",
+    "separately",
+    "among",
+    "only",
+    "whole",
+    "equals",
+)
 """These say nothing once the other rules have had their turn."""
 _IDLE_IN_DEFINITIONS = ("which", "versus", "compare", "change", "from", "to", "by", "count")
 _REVIEWED = ("metrics", "period", "days", "baseline", "scope", "excluded")
@@ -69,6 +83,7 @@ class Reader:
         follows = self.context.is_followed(row, self.metrics) and not (only_defines and self.metrics)
         earlier = self.context.followed(row) if follows else Lookup()
         self._choose_subject(earlier)
+        self._narrow_dimensions()
         if only_defines:
             self._refuse([token for token in row.left if token.kind not in (*_IDLE, *_IDLE_IN_DEFINITIONS)])
             return Reading(earlier.model_copy(update={"metrics": self.metrics}), defines=True, computes=False)
@@ -135,6 +150,14 @@ class Reader:
                 raise Unanswered("words", row.voice.say("ask.no_subject", names=self._some_metrics()), [row.text])
             names = list(self.dictionary.metrics)[:MOST_CHOICES]
             raise row.doubt("no_metric", [row.extended(called(row, self.dictionary, name)) for name in names])
+
+    def _narrow_dimensions(self) -> None:
+        """Of the dimensions that a word could mean, only those count that the metrics have."""
+        for token in self.row.of("dimension"):
+            had = [
+                name for name in token.meanings if all(name in self.dictionary.reachable(each) for each in self.tables)
+            ]
+            self.row.recast(token, "dimension", *(had or token.meanings))
 
     def _read_why(self, figures: Figures, lookup: Lookup) -> Lookup:
         """How it moved is the user's impression, which the retrospective will check."""

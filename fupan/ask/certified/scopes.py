@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from fupan.ask.certified.lexicon import Lexicon, Several, in_group
 from fupan.ask.certified.row import Row
+from fupan.ask.certified.subjects import RANKS, TESTS
 from fupan.ask.filters import beside, exclusions, with_flags
 from fupan.ask.values import Values
 from fupan.ask.vocabulary import Token, key, listed_words
@@ -33,6 +34,10 @@ def read_scope(row: Row, lexicon: Lexicon, dated: bool) -> Scope:
     scope = Scope()
     _find_flags(row, lexicon)
     _continue_lists(row, lexicon)
+    # "The three channels" are all of them.
+    for (number,), (named,) in row.find("(number) (dimension)") if not row.of(*RANKS, *TESTS, "which") else ():
+        if number.meanings[0].value == len(set(lexicon.values_of(named.meanings[0])) - {None}):
+            row.drop(number)
     _follow_ways(row, lexicon)
     _open_hours(row)
     _require_days(row, dated)
@@ -40,6 +45,9 @@ def read_scope(row: Row, lexicon: Lexicon, dated: bool) -> Scope:
         scope.mentions.append(row.recast(token, "value", _meaning(row, lexicon, token, scope)))
     ruled_out = _take_exclusions(row)
     _take_names(row)
+    if ruled_out and not row.of(*RANKS, "by", "per", "separately"):
+        row.take("(other dimension?)")
+    row.take_all(*["other"] * bool(ruled_out))
     for token in scope.mentions:
         name, value = token.meanings[0]
         chosen = (scope.excluded if token in ruled_out else scope.kept).setdefault(name, [])
@@ -194,7 +202,7 @@ def _read_links(row: Row, scope: Scope, ruled_out: list[Token]) -> None:
             del scope.kept[WEEKDAY]
         elif not (versus or each_by_itself or apart if alike else value == rival):
             continue
-        elif not (alike or isinstance(value, bool)) or len(_values(value) + _values(rival)) > 2:
+        elif not (alike or _is_flag(first)) or len(_values(value) + _values(rival)) > 2:
             raise row.unread("periods" if name in CALENDAR else "negation", [first, second])
         scope.contrasted += [name] * (name not in scope.contrasted)
         row.drop(*versus)
@@ -203,6 +211,11 @@ def _read_links(row: Row, scope: Scope, ruled_out: list[Token]) -> None:
         inside = [token for token in row.between(first, second) if token.kind == "value"]
         if inside and len(inside) < len(scope.mentions) and first.meanings != second.meanings:
             raise row.unread("scopes", [first, second, *scope.mentions])
+
+
+def _is_flag(token: Token) -> bool:
+    """Said by its dimension's name, and not by its value."""
+    return key(str(token.meanings[0][1])) not in key(token.text)
 
 
 def _is_union(row: Row, first: Token, second: Token, gap: list[Token], excluded: bool) -> bool:

@@ -161,6 +161,9 @@ class Calendar:
             if word.kind == "onward" or not word.text.isascii()
         ]
         for word, token in pairs:
+            ends = sorted((word, token), key=lambda each: each.start)
+            if any(each.kind != "filler" for each in row.between(*ends)):
+                continue
             row.drop(word)
             days, data = self.dated(token), self.data or Period(self.today, self.today)
             first = {"later": days.last + DAY, "since": days.first, "onward": days.first}.get(word.kind, data.first)
