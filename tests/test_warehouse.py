@@ -169,3 +169,13 @@ def test_a_store_from_a_newer_release_is_left_alone(folder):
     with connect(Workspace.open(workspace(folder).path)) as store, store.begin():
         store.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     assert "Upgrade fupan" in folder.json("runs", status=3)["error"]
+
+
+def test_threads_can_open_different_new_stores_at_once(new_folder):
+    def revision(opened):
+        with connect(opened) as store:
+            return store.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+    with ThreadPoolExecutor(6) as pool:
+        opened = [Workspace.open(workspace(new_folder()).path) for _ in range(6)]
+        assert set(pool.map(revision, opened)) == {schema.REVISION}
