@@ -3,6 +3,8 @@
 from contextlib import ExitStack
 
 import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -140,3 +142,12 @@ def test_a_join_to_a_repeated_key_is_refused_and_refusals_are_logged(folder):
         with pytest.raises(Unsafe):
             run_guarded(warehouse, "drop view orders")
     assert "drop view orders" in folder.run("log", "--json").out
+
+
+@pytest.mark.parametrize("values", [[1.5, 2.5], [1.5, float("nan"), 2.5]])
+def test_nan_is_a_missing_value_and_is_never_made_up(folder, values):
+    folder.write("tables: {t: {source: t.parquet}}")
+    pq.write_table(pa.table({"w": values}), folder.path / "t.parquet")
+    with open_warehouse(Workspace.open(folder.path)) as warehouse:
+        assert outcome(warehouse, "select max(w) from t") == [(2.5,)]
+        assert outcome(warehouse, "select sum(T.w), count(w) from T") == [(4.0, 2)]

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from fupan.errors import Refusal, suggest
 from fupan.semantic.expressions import column
-from fupan.semantic.restriction import hidden_columns
+from fupan.semantic.restriction import hidden_columns, row_limits
 from fupan.semantic.terms import inside
 from fupan.settings.roles import Role
 from fupan.warehouse.ctes import name_apart
@@ -56,12 +56,11 @@ def _limit(
     within: tuple[str, ...],
     masked: Collection[str] | None = None,
 ) -> None:
-    table, reachable = warehouse.table(name), warehouse.dictionary.reachable(name)
+    table, rows = warehouse.table(name), row_limits(warehouse.dictionary, role, name)
     hidden, columns = hidden_columns(role, name), warehouse.catalog.columns(name)
     # The column that was meant would be left open.
     for missing in sorted(hidden - {each.casefold() for each in columns}):
         raise Refusal(f'a role hides column "{missing}" of table {name}, which it lacks. {suggest(missing, columns)}')
-    rows = {dimension: values for dimension, values in role.rows.items() if len(reachable.get(dimension, ())) == 1}
     if not (rows or hidden):
         return
     condition = inside(rows)(table)

@@ -11,6 +11,7 @@ from fupan.warehouse.guard.functions import require_harmless
 from fupan.warehouse.guard.joins import require_declared
 from fupan.warehouse.guard.lineage import Lineage
 from fupan.warehouse.guard.names import columns_used, resolve, spelled_out
+from fupan.warehouse.guard.numbers import without_nan
 from fupan.warehouse.guard.statement import one_select
 from fupan.warehouse.guard.times import bound_partitions
 from fupan.warehouse.guard.unsafe import Unsafe
@@ -52,7 +53,8 @@ def guarded(warehouse: Warehouse, sql: str) -> Written:
         bound_partitions(warehouse, query, lineage)
     except RecursionError:
         raise Unsafe("the SQL is nested too deeply. Write it in fewer steps.") from None
-    return Written(query, joined, columns_used(query, lineage))
+    used = columns_used(query, lineage)
+    return Written(without_nan(warehouse, query, used), joined, used)
 
 
 def safe_and_known(warehouse: Warehouse, sql: str) -> tuple[exp.Query, Lineage]:
