@@ -50,6 +50,8 @@ class Evidence(Frozen):
     """All that a fault can distort, where that is known. It is blamed for nothing else."""
     direction: int = 0
     """Which way an amount moved, or a fault pushes amounts. Duplicated rows explain no drop."""
+    size: float | None = None
+    """By what fraction it moved or pushes them. A few duplicated rows explain no doubling."""
     tentative: bool = False
     """It may be the business's own doing, so it counts as a fault only if one upstream explains it."""
     model: str | None = None

@@ -76,6 +76,7 @@ def check(workspace: Path, as_json: bool, interactive: bool, impact: str | None,
     from fupan.app import display, onboarding_display
     from fupan.onboarding.check import check_workspace
     from fupan.onboarding.decisions import decide
+    from fupan.team.specialists import find_specialists
     from fupan.workspace import Workspace
 
     if interactive and as_json:
@@ -90,10 +91,10 @@ def check(workspace: Path, as_json: bool, interactive: bool, impact: str | None,
     with display.progress():
         if any(decisions.values()):
             decide(workspace, **decisions)
-        review = check_workspace(Workspace.open(workspace))
+        review = check_workspace(Workspace.open(workspace), find_specialists)
     if interactive:
         onboarding_display.go_through(review, partial(decide, workspace))
-        review = check_workspace(Workspace.open(workspace))
+        review = check_workspace(Workspace.open(workspace), find_specialists)
     onboarding_display.review(review, as_json)
     return review.exit_status
 

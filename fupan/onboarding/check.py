@@ -25,7 +25,9 @@ from fupan.onboarding.scoring import Suggestion, conflicts, gaps, score_parts, t
 from fupan.periods import WEEK, Period
 from fupan.semantic.algebra import FORMULA_TOLERANCE, evaluate, names
 from fupan.semantic.compiler import Selection, compile_metrics
+from fupan.settings.questions import Example
 from fupan.warehouse.door import Warehouse, open_warehouse
+from fupan.warehouse.guard import guarded
 from fupan.workspace import Workspace
 
 Severity = Literal["error", "failure", "note", "suggestion"]
@@ -53,16 +55,22 @@ class Review(Frozen):
         return max(({"error": 2, "failure": 1}.get(problem.severity, 0) for problem in self.problems), default=0)
 
 
-def check_workspace(workspace: Workspace) -> Review:
+def check_workspace(workspace: Workspace, *more: Callable[[Workspace], object]) -> Review:
+    """`more` are checks of what lies above this layer."""
     with open_warehouse(workspace) as warehouse:
-        return review(warehouse, find_suggestions(warehouse))
+        return review(warehouse, find_suggestions(warehouse), more=[partial(check, workspace) for check in more])
 
 
-def review(warehouse: Warehouse, suggestions: Iterable[Suggestion], proven: Collection[str] = ()) -> Review:
+def review(
+    warehouse: Warehouse,
+    suggestions: Iterable[Suggestion],
+    proven: Collection[str] = (),
+    more: Iterable[Callable[[], object]] = (),
+) -> Review:
     """`proven` holds the tables whose keys have just been tested."""
     dictionary, workspace = warehouse.dictionary, warehouse.workspace
     tables = {name: _attempt(partial(_check_table, warehouse, name, name in proven)) for name in dictionary.tables}
-    outcomes = [*tables.values(), *map(_attempt, _checks(warehouse))]
+    outcomes = [*tables.values(), *map(_attempt, [*_checks(warehouse), *more])]
     # One wrong column is met through every metric that uses it, and told once.
     problems = list({problem.message: problem for problem in outcomes if problem}.values())
     verified = [name for name, problem in tables.items() if dictionary.tables[name].key and not problem]
@@ -137,6 +145,9 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     yield from (partial(_check_role, warehouse.workspace, name) for name in settings.roles)
     yield from (partial(_check_channel_role, warehouse.workspace, name) for name in settings.channels if settings.roles)
     yield partial(require_recipes, warehouse)
+    yield from (partial(_check_example, warehouse, example) for example in settings.ask.examples)
+    if notified := settings.evaluation.notify:
+        yield partial(require_channels, warehouse.workspace, ("evaluation", "notify"), notified)
     yield from (partial(soundness.require_owner, warehouse, name) for name in settings.owners)
     for block in ("monitors", "jobs", "chains", "owners"):
         for name, entry in getattr(settings, block).items():
@@ -161,6 +172,13 @@ def _check_channel_role(workspace: Workspace, name: str) -> None:
     if (role := workspace.settings.channels[name].role) not in workspace.settings.roles:
         remedy = suggest(role or "", workspace.settings.roles)
         raise workspace.error(("channels", name), f"channel {name} needs a `role`, or it hears of no data. {remedy}")
+
+
+def _check_example(warehouse: Warehouse, example: Example) -> None:
+    try:
+        guarded(warehouse, example.sql)
+    except (InputError, Refusal) as error:
+        raise warehouse.workspace.error(("ask", "examples"), f'example "{example.question}": {error}') from None
 
 
 def _check_campaign(warehouse: Warehouse, name: str) -> None:

@@ -13,7 +13,8 @@ Chain = list[Post]
 """From an effect to its root cause."""
 WAITING = ("incomplete", "late", "gap", "stuck", "slow")
 """Faults that say only that something was held up, and not by what."""
-MOVED, DEPENDS, UNREADABLE = "moved", "depends", "unreadable"
+MOVED, DEPENDS, UNREADABLE, UNLINKED = "moved", "depends", "unreadable", "unlinked"
+LEAST_EXPLAINED = 0.25
 
 
 def of(post: Post) -> Evidence:
@@ -64,7 +65,7 @@ class Causes:
 
     def is_sound(self, subject: Clue) -> bool:
         """Whether it was checked in full, whatever was found."""
-        doubts = [post for post in self.with_state(subject, "unknown") if of(post).kind != "unlinked"]
+        doubts = [post for post in self.with_state(subject, "unknown") if of(post).kind != UNLINKED]
         return bool(self.with_state(subject, "healthy") or self.with_state(subject, "fault")) and not doubts
 
     def upstream(self, subject: Clue, fault: Evidence | None = None) -> list[Clue]:
@@ -125,7 +126,8 @@ def _fits(cause: Evidence, subject: Clue, effect: Evidence | None) -> bool:
     too_late = cause.at and effect.until and cause.at >= effect.until
     # Hours whose rows are missing are not judged, so they are never why the others moved.
     unjudged = effect.kind == MOVED and is_waiting(cause) and cause.subject.kind == "table"
-    return not (too_early or too_late or unjudged or cause.direction * effect.direction < 0)
+    too_small = cause.size and effect.size and cause.size < effect.size * LEAST_EXPLAINED
+    return not (too_early or too_late or unjudged or too_small or cause.direction * effect.direction < 0)
 
 
 def _rank(chain: Chain) -> tuple[bool, int, datetime]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
-from fupan.evidence import Clue, Conclusion, Finding, Moment, Outcome, Post, RootCause
+from fupan.evidence import Clue, Conclusion, Evidence, Finding, Moment, Outcome, Post, RootCause
 from fupan.periods import Period
-from fupan.team.causes import DEPENDS, Causes, is_business, is_waiting, of
+from fupan.team.causes import DEPENDS, UNLINKED, Causes, is_business, is_waiting, of
 from fupan.team.inquiry import Inquiry
 from fupan.team.lineage import Lineage
 
@@ -26,7 +26,8 @@ class Concluder:
         self.unknown = [post for post in causes.posts if of(post).state == "unknown" and post not in self.chain]
         self.healthy = [post for post in causes.posts if post in causes.with_state(of(post).subject, "healthy")]
         self.clean = [post for post in self.healthy if of(post).subject not in troubled]
-        self.sources = causes.upstream(of(self.root).subject) if self.root else []
+        self.subjects = [of(self.root).subject] if self.root else causes.asked
+        self.sources = [clue for subject in self.subjects for clue in causes.upstream(subject)]
         self.outcome = self._outcome()
 
     def conclude(self) -> Conclusion:
@@ -52,7 +53,8 @@ class Concluder:
         if not self.root:
             sound = all(causes.is_sound(clue) for clue in causes.asked)
             unreached = any(of(post).kind == "unreached" for post in self.unknown)
-            return "healthy" if sound and causes.asked and not unreached else "unclear"
+            doubted = any(of(post).subject in causes.asked for post in self.doubtful)
+            return "healthy" if sound and causes.asked and not (unreached or doubted or self._gone()) else "unclear"
         if not is_business(self.chain):
             return "fault"
         return "business" if all(map(causes.is_sound, self.sources)) and not self._gone() else "unclear"
@@ -64,7 +66,11 @@ class Concluder:
             loads = [each for each in self.causes.upstream(table) if each.kind != "connection"]
             return bool(loads) and all(self.causes.with_state(each, "healthy") for each in loads)
 
-        gone = (post for post in self.doubtful if of(post).kind == "partial" and of(post).subject in self.sources)
+        def matters(gone: Evidence) -> bool:
+            read = gone.affects is None or any(subject in gone.affects for subject in self.subjects)
+            return gone.subject in self.subjects or (gone.subject in self.sources and read)
+
+        gone = (post for post in self.doubtful if of(post).kind == "partial" and matters(of(post)))
         return [post for post in gone if not well_loaded(of(post).subject)]
 
     def _root_cause(self) -> RootCause | None:
@@ -86,15 +92,19 @@ class Concluder:
             )
             if effects := self.chain[-2::-1][-MOST_TOLD:]:
                 yield self._say("so", effects, effects=self._joined(post.text for post in effects))
+            if of(self.chain[0]).subject not in self.causes.asked:
+                yield from _told([post for post in self.clean if of(post).subject in self.causes.asked][:MOST_TOLD])
         elif cause:
             yield cause
             yield from _told(self._where([self.chain[0]]))
         else:
-            yield self._say(
-                self.outcome, [asked], names=self.voice.listed(map(self.inquiry.name, self.causes.asked), 6)
+            names, gone = self.voice.listed(map(self.inquiry.name, self.causes.asked), 6), self._gone()
+            yield from (
+                [*_told(gone), self._say("gone", gone)] if gone else [self._say(self.outcome, [asked], names=names)]
             )
-            own = [post for post in (*self.chain, *self.unknown, *self.clean) if of(post).subject in self.causes.asked]
-            doubts = [post for post in (*self._gone(), *self.unknown) if of(post).subject in self.sources]
+            seen = (*self.chain, *self.doubtful, *self.unknown, *self.clean)
+            own = [post for post in seen if of(post).subject in self.causes.asked and post not in gone]
+            doubts = [post for post in self.unknown if of(post).subject in self.sources]
             if len(self.causes.asked) <= MOST_TOLD or self.outcome == "unclear":
                 yield from _told([*own, *doubts][:MOST_TOLD])
 
@@ -106,12 +116,16 @@ class Concluder:
         )
         for post in [post for post in read if of(post).subject in about][:1]:
             yield self._say("adds", [post], model=of(post).model, text=post.text)
-        if self.others:
-            yield self._say("others" if cause else "elsewhere", self.others, names=self._names(self.others))
-        if self.outcome != "unclear" and (doubts := [*self.doubtful, *self.unknown]):
+        symptom = [of(post).subject for post in self.chain[:1]]
+        if others := [post for post in self.others if of(post).subject not in symptom]:
+            yield self._say("others" if cause else "elsewhere", others, names=self._names(others))
+        doubts = [post for post in (*self.doubtful, *self.unknown) if of(post).kind != UNLINKED]
+        if self.outcome != "unclear" and doubts:
             yield self._say("unknown", doubts, names=self._names(doubts))
         if stopped := [post for post in self.posts if post.kind == "stopped"]:
             yield self._say("stopped", stopped)
+        if not self.inquiry.clues and len(self.causes.askings) == 1:
+            yield self._say("unnamed", self.causes.askings)
 
     def _reach(self) -> Iterator[Finding]:
         hit = [*self.chain[-2::-1], *self.effects, *self.chain[-1:] * is_business(self.chain)] if self.chain else []
@@ -140,7 +154,7 @@ class Concluder:
             yield Moment(at=remark.at, statement=said, citations=[remark.id])
 
     def _next_steps(self) -> Iterator[Finding]:
-        for post in (*reversed(self.chain), *self.effects, *self.others):
+        for post in (*reversed(self.chain), *self.effects, *self._gone(), *self.others):
             if step := of(post).next_step:
                 yield Finding(statement=step, citations=[post.id])
         if self.root and self.outcome == "business":
@@ -157,7 +171,13 @@ class Concluder:
         causes = self.causes
         for post in self.unknown:
             yield Finding(statement=self._joined([post.text, of(post).next_step or ""]), citations=[post.id])
-        if self.root and self.outcome == "fault" and is_waiting(of(self.root)):
+        unlinked = [of(post).subject for post in self.unknown if of(post).kind == UNLINKED]
+        if (
+            self.root
+            and self.outcome == "fault"
+            and is_waiting(of(self.root))
+            and of(self.root).subject not in unlinked
+        ):
             yield self._say("why", [self.root], name=self.inquiry.name(of(self.root).subject))
         for post in causes.posts:
             if (evidence := of(post)).state == "fault" and evidence.model:

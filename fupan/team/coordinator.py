@@ -89,7 +89,11 @@ class Coordinator:
         fields = {"assignment": self._assignment(COORDINATOR, clues, self.window), "about": remark and remark.id}
         post = self.board.post(COORDINATOR, "task", said, **fields)
         self.asked += clues
-        return [Lead(clue, post, self.window) for clue in clues]
+        # Their data is checked at once with them. Else each query behind a lock would wait out its time in turn.
+        found = list(clues)
+        for clue in found:
+            found += [each for each in self.lineage.upstream(clue) if each.kind != "job" and each not in found]
+        return [Lead(clue, post, self.window) for clue in found if clue in clues or clue not in self.followed]
 
     def _new_leads(self) -> list[Lead]:
         posts, leads = self.board.read()[self.seen :], []

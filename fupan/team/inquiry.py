@@ -188,7 +188,8 @@ def _read_scope(
                 vocabulary.add_values(name, find_values(warehouse, table, name, text).found)
     for token in vocabulary.scan(text, now.date()):
         if token.kind == "value":
-            scope[token.meanings[0][0]].append(token.meanings[0][1])
+            name = token.meanings[0][0]  # Of that dimension, every spelling: "north" and "NORTH".
+            scope[name] += [value for dimension, value in token.meanings if dimension == name]
     return dict(scope)
 
 

@@ -30,6 +30,12 @@ _CLOCK = re.compile(
     r"(?<![\d:+])(?P<hour>\d{1,2}|十[一二]|[二两三四五六七八九十]|(?<=[晨午])一)"
     r"(?::(?P<minute>\d\d)(?::\d\d)?|点(?P<half>半)?|(?= ?[ap]m\b)| o'clock) ?(?P<meridiem>[ap]m\b)?"
 )
+_WEEKDAYS = [
+    re.compile(rf"\b{english}day\b|(?:周|星期|礼拜){han}(?![直共均般起])")
+    for english, han in zip(
+        ["mon", "tues", "wednes", "thurs", "fri", "satur", "sun"], [*"一二三四五六", "[日天]"], strict=True
+    )
+]
 _SINCE = re.compile(r"\b(?:since|from|after)\b|以来|[点日号天\d] ?[起后]|开始|之后|以后|至今")
 _DAY_WORDS = {
     r"\bthis (?:morning|afternoon|evening)\b|\btonight\b|今早|今晨|今晚": " today ",
@@ -68,6 +74,7 @@ def read_window(
     days = max(
         (period for when in dates for period in _latest(when, local.date())), key=lambda each: each.first, default=None
     )
+    days = days or _weekday(text, local.date())
     if not (days or clocks):
         return None
     since = bool(_SINCE.search(text))
@@ -102,6 +109,15 @@ def require_window(start: datetime, end: datetime) -> Window:
             f"a diagnosis looks at up to {LONGEST.days} days. Name the day on which it began, or use `fupan retro`."
         )
     return start, end
+
+
+def _weekday(text: str, today: date) -> Period | None:
+    """By itself, it is the last such day."""
+    for number, pattern in enumerate(_WEEKDAYS):
+        if pattern.search(text):
+            day = today - DAY * ((today.weekday() - number) % 7)
+            return Period(day, day)
+    return None
 
 
 def _latest(when: When, today: date) -> Iterator[Period]:

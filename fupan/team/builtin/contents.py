@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
+from math import inf
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sqlglot import exp
 
@@ -14,20 +16,23 @@ from fupan.claims import Claim
 from fupan.evidence import Clue
 from fupan.inspection.freshness import Freshness
 from fupan.inspection.grid import STEPS, Grain, floor, to_local
-from fupan.investigation.columns import NULLS_MAY_RISE, WILD
+from fupan.investigation.columns import NULLS_MAY_RISE
 from fupan.periods import DAY, WEEK
 from fupan.semantic import terms
 from fupan.semantic.compiler import Selection
 from fupan.semantic.expressions import column
 from fupan.semantic.parts import Part, row_count
 from fupan.semantic.restriction import hidden_columns
+from fupan.settings.fields import Value
 from fupan.team.builtin.looking import Found, Look
 from fupan.warehouse.probes import duplicated_keys
 
 USUAL: dict[Grain, timedelta] = {"hour": 8 * DAY, "day": 4 * WEEK}
 """How much before the window tells what is usual."""
 DUPLICATES_MAY_RISE, ALWAYS_FILLED = 0.02, 0.002
-FEWEST_ROWS, BUSY_PART, MOST_PARTS = 5, 30, 20_000
+FEWEST_ROWS, BUSY_PART, MOST_PARTS = 5, 15, 20_000
+RESCALED = 30
+"""A bucket's largest value is noisy, so cents in place of dollars may show as less than a hundredfold."""
 TIME, ROWS, KEYED, UNIQUE = "_time", "_rows", "_keyed", "_unique"
 _NESTED = re.compile(r"\[|STRUCT|MAP|JSON|BLOB")
 
@@ -43,6 +48,14 @@ class Excess:
     share: float
     usual: float
     """The share of all the rows before it began."""
+
+
+@dataclass(frozen=True)
+class Lapse:
+    start: datetime
+    end: datetime
+    over: bool
+    usual: int
 
 
 class Contents:
@@ -146,7 +159,8 @@ class Contents:
 
     def _duplicates(self) -> Iterator[Found]:
         if excess := self._excess(self.buckets[KEYED] - self.buckets[UNIQUE], DUPLICATES_MAY_RISE):
-            yield self._fault("duplicates", excess, direction=1, affects=self.look.lineage.downstream(self.subject))
+            push = {"direction": 1, "size": (excess.share - excess.usual) / (1 - excess.share)}
+            yield self._fault("duplicates", excess, affects=self.look.lineage.downstream(self.subject), **push)
         elif self.settings.key:
             # Too few to move a metric, or repeated at another time, which one bucket does not show.
             window = to_local(self.start, self.zone), self.span[1]
@@ -160,7 +174,7 @@ class Contents:
         for name in dict.fromkeys([*self.readers, *self.dimensions]):
             if excess := self._excess(self.buckets[ROWS] - self.buckets[f"count({name})"], NULLS_MAY_RISE):
                 affects = (
-                    self._reading(name) if name not in self.dimensions else self.look.lineage.downstream(self.subject)
+                    self.look.lineage.downstream(self.subject) if name in self._splitting() else self._reading(name)
                 )
                 yield self._fault("nulls", excess, name, affects=affects, tentative=excess.usual > ALWAYS_FILLED)
 
@@ -168,9 +182,11 @@ class Contents:
         inside = self.buckets.index >= self.start
         for name in self.numeric:
             low, high = (self.buckets[f"{end}({name})"].astype(float) for end in ("min", "max"))
-            largest = WILD * float(high[~inside].abs().median())
-            lowest, highest = self.settings.ranges.get(name) or (None, max(largest, 2 * high[~inside].max()) or None)
-            odd = (low < (lowest if lowest is not None else -float("inf"))) | (high > (highest or float("inf")))
+            if name in self.settings.ranges:
+                lowest, highest = self.settings.ranges[name]
+                odd = (low < (-inf if lowest is None else lowest)) | (high > (inf if highest is None else highest))
+            else:
+                odd = self._rescaled(np.maximum(low.abs(), high.abs()), self.buckets[f"count({name})"])
             if (odd & inside).any() and odd[~inside].mean() < 0.25:
                 at = self.buckets.index[odd & inside][0]
                 ends = [
@@ -187,32 +203,85 @@ class Contents:
                 evidence = self.look.evidence(self.subject, "checks", "fault", "range", said, next_step=step, **more)
                 yield evidence, self.rows(f"min({name})", f"max({name})")
 
+    def _rescaled(self, largest: Any, counts: pd.Series) -> pd.Series:
+        """Buckets whose largest value is far from any before. A few rows may all be small by chance."""
+        enough = counts >= (1 if self.fresh.regular else FEWEST_ROWS)
+        before = self.buckets.index < self.start
+        usual, known = largest[before & (counts > 0)].median(), largest[before & enough]
+        grown = (largest > max(RESCALED * usual, 2 * largest[before].max())) & (usual > 0)
+        shrunk = enough & (largest < min(usual / RESCALED, known.min() / 2)) & (len(known) > 0)
+        return pd.Series(grown | shrunk)
+
     def _gone(self) -> Iterator[Found]:
         """A value that has stopped while the others go on. It may be a failed load, or a city that closed."""
-        latest, rows = min(self.buckets.index[-1] + STEPS[self.grain], self.complete), row_count(self.table)
-        for name in self.dimensions:
-            keys = {TIME: terms.bucket(self.grain), "_value": terms.dimension(name)}
+        rows, times = row_count(self.table), self.buckets.index[self.buckets.index < self.complete]
+        scope = self.look.assignment.scope
+        wanted = self._states() | {name: scope.get(name) for name in self.dimensions}
+        for name, values in wanted.items():
+            term = terms.dimension(name) if name in self.dimensions else _own_column(self.table, name)
+            keys = {TIME: terms.bucket(self.grain), "_value": term}
             result = self.look.warehouse.fetch(Selection([rows], [self.span], keys), MOST_PARTS)
-            if result.cut:
+            by_value = [] if result.cut else self._framed(result.table).groupby("_value")[rows.name]
+            lapses = [
+                (lapse, str(value))
+                for value, own in by_value
+                if values is None or value in values
+                for lapse in self._lapses(own.groupby(level=0).sum().reindex(times, fill_value=0))
+            ]
+            if lapses:
+                yield self._partial(name, *max(lapses, key=lambda each: each[0].usual))
+                return
+
+    def _lapses(self, counts: pd.Series) -> Iterator[Lapse]:
+        """One value's runs of empty buckets that reach into the window, and were not empty days or a week before."""
+        step, empty = STEPS[self.grain], counts == 0
+        for _, run in counts[empty].groupby((~empty).cumsum()[empty]):
+            start, end = run.index[0].to_pydatetime(), run.index[-1].to_pydatetime() + step
+            if end <= self.start:
                 continue
-            for value, own in self._framed(result.table).groupby("_value")[rows.name]:
-                stopped = own.index.max() + STEPS[self.grain]
-                stride = DAY * -(-(latest - stopped) // DAY) or DAY
-                usual = min(own[(own.index >= stopped - by) & (own.index < latest - by)].sum() for by in (stride, WEEK))
-                if self.start - DAY <= stopped < latest and usual >= (1 if self.fresh.regular else BUSY_PART):
-                    words = {"table": self.table, "segment": self.voice.segment({name: [str(value)]})}
-                    said = self.voice.say("diagnosis_table.partial", **words, time=self.voice.moment(stopped))
-                    more = {"at": stopped.to_pydatetime(), "direction": -1, "tentative": True}
-                    step = self.voice.say("diagnosis_remedy.partial", **words)
-                    evidence = self.look.evidence(
-                        self.subject, "checks", "fault", "partial", said, next_step=step, **more
-                    )
-                    yield evidence, [{"dimension": name, "value": str(value), "rows": 0, "usual": int(usual)}]
-                    return
+            stride = DAY * -(-(end - start) // DAY)
+            usual = min(
+                int(counts[(counts.index >= start - by) & (counts.index < end - by)].sum()) for by in (stride, WEEK)
+            )
+            before = counts[counts.index < start]
+            # In a table of totals, a value has the very same few rows each week.
+            weekly = before[(start - before.index) % WEEK == timedelta()]
+            is_total = self.fresh.regular or (len(weekly) >= 3 and weekly.nunique() == 1 and before.all())
+            if usual >= (1 if is_total else BUSY_PART):
+                yield Lapse(start, end, over=run.index[-1] < counts.index[-1], usual=usual)
+
+    def _partial(self, name: str, lapse: Lapse, value: str) -> Found:
+        segment, stretch = self.voice.segment({name: [value]}), self.look.stretch(lapse.start, lapse.end)
+        words = {"table": self.table, "segment": segment, "stretch": stretch, "usual": f"{lapse.usual:,}"}
+        said, step = (self.voice.say(f"diagnosis_{part}.partial", **words) for part in ("table", "remedy"))
+        more = {"at": lapse.start, "until": lapse.end if lapse.over else None, "direction": -1, "next_step": step}
+        if name not in self.dimensions:
+            more |= {"affects": self._reading(name), "direction": 0}
+        evidence = self.look.evidence(self.subject, "checks", "fault", "partial", said, tentative=True, **more)
+        return evidence, [{"column": name, "value": value, "rows": 0, "usual": lapse.usual}]
+
+    def _states(self) -> dict[str, list[Value]]:
+        """The texts that metrics look for, such as a status. If the source renames one, its metric falls to nothing."""
+        found: dict[str, list[Value]] = {}
+        for part in (part for each in self.metrics for part in parts_of(self.look, each, self.table)):
+            for test in part.condition.find_all(exp.EQ, exp.NEQ, exp.In) if part.condition else ():
+                texts = [each.name for each in test.find_all(exp.Literal) if each.is_string]
+                if texts and isinstance(test.this, exp.Column) and not test.this.table:
+                    found.setdefault(test.this.name, []).extend(texts)
+        return found
+
+    def _splitting(self) -> set[str]:
+        """The dimensions by which the question or a monitor picks rows. Nulls in the others change no figure."""
+        monitors = self.look.lineage.dictionary.workspace.settings.monitors.values()
+        return {*self.look.assignment.scope, *(name for each in monitors for name in (*each.by, *each.where))}
 
     def _reading(self, name: str) -> list[Clue]:
         tables = [each for each in self.look.lineage.downstream(self.subject) if each.kind != "metric"]
         return [*self.readers.get(name.casefold(), []), *tables]
+
+
+def _own_column(table: str, name: str) -> terms.Term:
+    return lambda binding: binding.written(name, ("tables", table))
 
 
 def parts_of(look: Look, metric: Clue, table: str) -> list[Part]:

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
+from fupan.errors import Refusal
 from fupan.evidence import Assignment, Clue, Evidence
 from fupan.incidents import Signal
 from fupan.inspection.freshness import Freshness, check_table
-from fupan.inspection.grid import floor
+from fupan.inspection.grid import floor, to_utc
 from fupan.inspection.rounds import Round
+from fupan.investigation.loading import find_extent
 from fupan.llm.tracing import attached_run
 from fupan.periods import DAY, HOUR
 from fupan.settings.monitors import Monitor
@@ -42,7 +44,11 @@ class Look:
         return Voice(self.round.settings, self.round.at.astimezone(self.round.settings.zone).year)
 
     def freshness(self, table: str) -> Freshness:
-        return check_table(self.warehouse, self.round, table, None)
+        fresh = check_table(self.warehouse, self.round, table, None)
+        first = None if fresh.known.any() else find_extent(self.warehouse, table).first
+        if first and (begins := to_utc(first, self.round.settings.zone)) >= self.assignment.end:
+            raise Refusal(self.voice.say("diagnosis_table.early", table=table, time=self.voice.moment(begins)))
+        return fresh
 
     def holes(self, fresh: Freshness) -> list[Signal]:
         """The stretches of missing rows that touch the window, the latest first."""

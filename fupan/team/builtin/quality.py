@@ -15,6 +15,7 @@ from fupan.inspection.grid import to_local
 from fupan.inspection.schemas import Schema, note_schema
 from fupan.investigation.loading import SECOND, find_extent
 from fupan.investigation.soundness import require_table
+from fupan.periods import WEEK
 from fupan.semantic.restriction import hidden_columns
 from fupan.team.builtin.contents import Contents, column_readers
 from fupan.team.builtin.looking import Found, Look, Rows, assignment_of, looking
@@ -67,7 +68,7 @@ def _check(look: Look, table: Clue) -> Iterator[Found]:
         yield from schema
         if not look.warehouse.dictionary.tables[name].time:
             yield from _keys(look, table)
-        elif not any(evidence.kind == "schema" and evidence.affects is None for evidence, _ in schema):
+        elif not any(evidence.state == "fault" and evidence.affects is None for evidence, _ in schema):
             yield from _freshness(look, table, fresh := look.freshness(name))
             if not any(evidence.operation == "definitions" for evidence, _ in schema):
                 yield from _contents(look, table, fresh)
@@ -98,6 +99,9 @@ def _freshness(look: Look, table: Clue, fresh: Freshness) -> Iterator[Found]:
         kind = "gap" if hole.over_at else "late"
         words = {"table": table.name, "time": voice.moment(hole.start), "stretch": look.stretch(hole.start, hole.end)}
         said, step = (voice.say(f"{section}.{kind}", **words) for section in ("diagnosis_table", "diagnosis_remedy"))
+        if not hole.over_at and hole.start < look.assignment.start - WEEK:
+            at = f"{to_local(hole.start, look.round.settings.zone):%Y-%m-%dT%H}:00"
+            said = voice.say("diagnosis_table.ended", **words, at=at)
         more = {"at": hole.start, "until": hole.over_at, "direction": -1, "next_step": step}
         yield (
             look.evidence(table, "freshness", "fault", kind, said, affects=look.lineage.downstream(table), **more),
@@ -159,7 +163,10 @@ def _changes(before: Schema, after: Schema) -> Rows:
 def _schema(look: Look, table: Clue) -> Iterator[Found]:
     """A change is a fault if the dictionary no longer fits the table. That shows even with no earlier schema."""
     voice, name, schemas = look.voice, table.name, _schemas(look, table.name)
-    recent = len(schemas) > 1 and schemas[-1].first_seen >= look.assignment.start
+    # The change came at some time between these two sightings.
+    recent = (
+        len(schemas) > 1 and schemas[-2].last_seen <= look.round.at and schemas[-1].first_seen >= look.assignment.start
+    )
     rows = _changes(*schemas[-2:]) if len(schemas) > 1 else []
     listed = voice.listed(
         (
