@@ -62,6 +62,8 @@ class Display:
         counts = {"metrics": len(result.metrics), "answers": len(result.answers), "cases": result.cases}
         verdict = self.say("compared", ref=result.against, regressions=result.regressions, **counts)
         steps = [] if result.cases else [self.say("next_draft")]
+        if any(each.regression and each.change == "altered" for each in result.metrics):
+            steps.append(self.say("next_vouch"))
         self._show(dict(result), [*lines, *result.broken, verdict], steps)
         return int(not result.passed)
 
@@ -139,7 +141,8 @@ class Display:
 
     def _metric(self, change: MetricChange) -> Iterator[str]:
         figures = {"before": cell(change.before), "after": cell(change.after), "error": change.error or ""}
-        yield self.voice.say(f"metric_change.{change.change}", metric=change.metric, **figures)
+        said = self.voice.say(f"metric_change.{change.change}", metric=change.metric, **figures)
+        yield f"{self.say('regression')} {said}" if change.regression else said
         for split in change.splits:
             examples = "; ".join(f"{cell(e.key)}: {cell(e.before)} → {cell(e.after)}" for e in split.examples)
             yield "    " + self.voice.say("metric_change.split", **dict(split) | {"examples": examples})

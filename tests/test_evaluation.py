@@ -166,7 +166,7 @@ def test_against_shows_what_a_change_alters_and_fails_on_a_regression(folder):
         "gmv": "wrong",
         "orders": "refused",
     }
-    assert (result["regressions"], [each["question"] for each in result["asked"]]) == (4, ["bookings yesterday"])
+    assert (result["regressions"], [each["question"] for each in result["asked"]]) == (5, ["bookings yesterday"])
 
 
 def test_a_change_that_a_person_has_confirmed_passes_on_a_fresh_clone(folder):
@@ -179,6 +179,25 @@ def test_a_change_that_a_person_has_confirmed_passes_on_a_fresh_clone(folder):
     edit(folder, "* 2", "* 3")
     shutil.rmtree(folder.path / ".fupan")
     assert failures(folder.json("eval", status=1)) == {"gmv": ("wrong", "definition")}
+
+
+def test_against_does_not_pass_what_nobody_has_checked(folder):
+    commit(stock(folder, rate=asking("cancel rate last week", "cancel_rate")))
+    edit(folder, "filter (cancelled)", "filter (cancelled and created > '2026-03-01')")
+    edit(folder, "sum(fare)", "sum(fare) * 2")
+
+    def regressions(status=1):
+        result = folder.json("eval", "--against", "HEAD", status=status)
+        return [each["metric"] for each in result["metrics"] if each["regression"]], len(result["broken"])
+
+    assert regressions() == (["gmv", "cancelled", "cancel_rate"], 0)
+    folder.json("eval", "--confirm", "rate", "--by", "ann")
+    assert regressions() == (["gmv"], 0)
+    # As in a clone, where git ignores the data.
+    (folder.path / "orders.parquet").unlink()
+    assert regressions() == (["gmv", "cancelled", "cancel_rate"], 1)
+    result = folder.json("eval", status=1)
+    assert "orders.parquet" in result["broken"][0] and result["scores"]["refused"]["mean"] == 1
 
 
 def test_a_models_answers_have_a_spread_and_tokens_and_an_outage_has_no_score(folder):

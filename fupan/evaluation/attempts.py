@@ -34,6 +34,8 @@ class Attempt(Frozen):
     trace: str | None = None
     said: str = ""
     tier: Tier | None = None
+    metrics: list[str] = []
+    """The certified ones that a right answer rests on."""
     unknown: list[str] = []
     sql: str | None = None
     expected: list[Row] = []

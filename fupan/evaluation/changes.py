@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from operator import attrgetter
 
 from fupan.ask.certified import by_dictionary
 from fupan.claims import Frozen
 from fupan.evaluation.attempts import SHOWN_ROWS, Attempt, Outcome
-from fupan.evaluation.cases import QuestionCase, Row, load_cases
+from fupan.evaluation.cases import Filed, QuestionCase, Row, load_cases
 from fupan.evaluation.history import as_of
 from fupan.evaluation.questions import reply_to
 from fupan.evaluation.retrospectives import Retrospect
 from fupan.evaluation.rows import same_rows
 from fupan.evaluation.scores import RANKS, typical
-from fupan.evaluation.suite import open_desk, prepare, repeats_for
+from fupan.evaluation.suite import Desk, open_desk, prepare, repeats_for
 from fupan.evaluation.values import MetricChange, compare_metrics
 from fupan.periods import Period
+from fupan.semantic.dictionary import Dictionary
 from fupan.store.database import connect
 from fupan.store.exchanges import recent_exchanges
 from fupan.warehouse.door import Warehouse
@@ -64,21 +66,18 @@ def compare(
     with open_desk(as_of(workspace, ref)) as old, open_desk(workspace) as new:
         metrics = list(compare_metrics(old(role), new(role), period))
         earlier = prepare(old, cases, {}, retrospect)
+        renewed = _renewed(new, cases)
         # What a reference returned before the change stands, unless a person has confirmed the case since.
-        as_written = prepare(new, cases, {}).pins
-        renewed = {
-            filed.name
-            for filed in cases
-            if isinstance(filed.case, QuestionCase) and (pin := as_written.get(filed.name))
-            if pin.definitions == filed.case.definitions
-        }
-        later = prepare(
-            new, cases, {name: pin for name, pin in earlier.pins.items() if name not in renewed}, retrospect
-        )
+        standing = {name: pin for name, pin in earlier.pins.items() if name not in renewed}
+        later = prepare(new, cases, standing, retrospect)
         before, after = typical(earlier.run(old, repeats)), typical(later.run(new, repeats))
         asked = list(_altered(workspace, old(role), new(role)))
+        mended = {name for name, was in before.items() if was.outcome != "right"} | (after.keys() - before.keys())
+        repinned = {name for name, pin in earlier.pins.items() if renewed.get(name) not in (None, pin.definitions)}
+        vouched = [metric for name in (mended | repinned) & after.keys() for metric in after[name].metrics]
+        metrics = _judged(new(role).dictionary, metrics, vouched)
     answers = [_change(before.get(name), now) for name, now in after.items() if _differs(before.get(name), now)]
-    regressions = sum(each.regression for each in answers) + sum(each.change == "broken" for each in metrics)
+    regressions = sum(each.regression for each in answers) + sum(each.regression for each in metrics)
     return Changes(
         against=ref,
         passed=not (regressions or later.broken),
@@ -91,15 +90,27 @@ def compare(
     )
 
 
+def _renewed(desk: Desk, cases: Sequence[Filed]) -> dict[str, str]:
+    """The cases that were confirmed under today's definitions, with the digest of those."""
+    written = {filed.name: filed.case.definitions for filed in cases if isinstance(filed.case, QuestionCase)}
+    now = {name: pin.definitions for name, pin in prepare(desk, cases, {}).pins.items()}
+    return {name: digest for name, digest in written.items() if digest and digest == now.get(name)}
+
+
+def _judged(dictionary: Dictionary, changes: list[MetricChange], vouched: list[str]) -> list[MetricChange]:
+    """New values need a case that vouches for them, or for a changed metric that they are computed from or with."""
+    moved = {each.metric for each in changes if each.moves_values}
+    meant = moved & {name for metric in vouched for name in dictionary.related(metric)}
+    unmeant = {name for name in moved if not meant & set(dictionary.related(name))}
+    return [
+        each.model_copy(update={"regression": each.metric in unmeant or each.change in ("broken", "unchecked")})
+        for each in changes
+    ]
+
+
 def _differs(was: Attempt | None, now: Attempt) -> bool:
-    if was is None:
-        return True
-    return (was.outcome, was.attribution, was.failure, was.actual) != (
-        now.outcome,
-        now.attribution,
-        now.failure,
-        now.actual,
-    )
+    compared = attrgetter("outcome", "attribution", "failure", "actual")
+    return was is None or compared(was) != compared(now)
 
 
 def _change(was: Attempt | None, now: Attempt) -> AnswerChange:

@@ -51,7 +51,7 @@ class Examiner:
         asked = " → ".join([*case.after, case.question])
         attempt = Attempt(section="questions", asked=asked, outcome=outcome, failure=failure, tier=reply.tier)
         if not failure:
-            return attempt
+            return attempt.model_copy(update={"metrics": reply.lookup.metrics if reply.lookup else []})
         routes = [span.name for span in current().spans if span.name in ("by_dictionary", "by_model")]
         # With no model, or one that may not write, it is the dictionary that has to learn the words.
         step = "by_dictionary" if failure == "words" or not routes else routes[-1]

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from sqlglot import exp
 
 from fupan.claims import Frozen
-from fupan.errors import InputError, Refusal
+from fupan.errors import Refusal
 from fupan.evaluation.cases import MOST_ROWS, Query, QuestionCase, Row
 from fupan.evaluation.rows import same_rows
 from fupan.investigation.query import answer_query
@@ -40,18 +40,15 @@ class Expected:
     """Whether the dictionary has changed what the reference returns, so that `rows` are the earlier ones."""
 
 
-def expect(warehouse: Warehouse, case: QuestionCase, known: Pin | None = None) -> Expected:
-    """`known` is the last that the reference returned, where that is later than the case's own rows."""
+def own_pin(case: QuestionCase) -> Pin | None:
+    return None if case.rows is None else Pin(definitions=case.definitions, rows=case.rows)
+
+
+def expect(warehouse: Warehouse, case: QuestionCase, known: Pin | None) -> Expected:
+    """`known` is the last that the reference returned."""
     if not case.has_reference:
         return Expected(case.rows or [])
-    known = known or (None if case.rows is None else Pin(definitions=case.definitions, rows=case.rows))
-    try:
-        fresh = run_reference(warehouse, case)
-    except (InputError, Refusal):
-        if not known:
-            raise
-        return Expected(known.rows, known, redefined=True)
-    zone = warehouse.workspace.settings.zone
+    fresh, zone = run_reference(warehouse, case), warehouse.workspace.settings.zone
     if known and known.definitions != fresh.definitions and not same_rows(known.rows, fresh.rows, zone):
         return Expected(known.rows, known, redefined=known.definitions is not None)
     return Expected(fresh.rows, fresh)

@@ -11,7 +11,7 @@ from fupan.errors import InputError, Refusal, ServiceError
 from fupan.evaluation.attempts import Attempt, measured
 from fupan.evaluation.cases import Filed, QuestionCase, RetrospectiveCase
 from fupan.evaluation.questions import Examiner
-from fupan.evaluation.references import Pin, expect
+from fupan.evaluation.references import Expected, Pin, expect, own_pin
 from fupan.evaluation.retrospectives import Retrospect, Reviewer
 from fupan.settings.evaluation import MOST_REPEATS
 from fupan.warehouse.door import Warehouse, open_warehouse
@@ -55,7 +55,7 @@ def open_desk(workspace: Workspace, run: str | None = None) -> Iterator[Desk]:
 class Suite:
     judges: list[tuple[Filed, Examiner | Reviewer]] = field(default_factory=list)
     broken: dict[str, str] = field(default_factory=dict)
-    """Cases whose reference fails, with the reason. They are not scored."""
+    """Cases whose reference fails, with the reason. One that has earlier rows is scored too, so that a drop is told."""
 
     @property
     def pins(self) -> dict[str, Pin]:
@@ -81,11 +81,13 @@ def prepare(desk: Desk, cases: Sequence[Filed], pins: dict[str, Pin], retrospect
         if isinstance(filed.case, RetrospectiveCase) and retrospect:
             suite.judges.append((filed, Reviewer(filed.case, retrospect)))
         elif isinstance(filed.case, QuestionCase):
-            warehouse = desk(filed.case.role)
+            warehouse, known = desk(filed.case.role), pins.get(filed.name) or own_pin(filed.case)
             try:
-                suite.judges.append((filed, Examiner(filed.case, expect(warehouse, filed.case, pins.get(filed.name)))))
+                suite.judges.append((filed, Examiner(filed.case, expect(warehouse, filed.case, known))))
             except (InputError, Refusal) as error:
                 suite.broken[filed.name] = f"{filed.place}: the reference of case {filed.name} fails: {error}"
+                if known:
+                    suite.judges.append((filed, Examiner(filed.case, Expected(known.rows, known, redefined=True))))
     return suite
 
 

@@ -38,6 +38,13 @@ class MetricChange(Frozen):
     lost: list[str] = []
     """Dimensions by which it can no longer be split."""
     error: str | None = None
+    regression: bool = False
+
+    @property
+    def moves_values(self) -> bool:
+        """The total or a day's. A dimension that is redefined only deals the same values out anew."""
+        by_time = any(split.by in get_args(Grain) for split in self.splits)
+        return self.change == "altered" and (by_time or not within()(self.before, self.after))
 
 
 def compare_metrics(old: Warehouse, new: Warehouse, period: str | None) -> Iterator[MetricChange]:
@@ -62,14 +69,9 @@ def _compare(old: Warehouse, new: Warehouse, name: str, period: str | None) -> M
             {"metric": name, "change": state, "before": before, "after": after, "error": _said(fails)}
         )
     was, now = _definition(old, name), _definition(new, name)
-    grains = [
-        each.dictionary.tables[table].grain for each in (old, new) for table in each.dictionary.measure(name).tables
-    ]
-    timed = all(
-        each.dictionary.tables[table].time for each in (old, new) for table in each.dictionary.measure(name).tables
-    )
-    steps: list[Grain] = ["day", *filter(None, grains)]
-    grain = max(steps, key=get_args(Grain).index)
+    tables = [each.dictionary.tables[table] for each in (old, new) for table in each.dictionary.measure(name).tables]
+    grains: list[Grain] = ["day", *(table.grain for table in tables if table.grain)]
+    grain, timed = max(grains, key=get_args(Grain).index), all(table.time for table in tables)
     try:
         splits = [_split(old, new, name, period, grain=grain)] if timed and was[None] != now[None] else []
         # A join or a dimension's own SQL can change a split and leave the totals alone.
