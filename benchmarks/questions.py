@@ -11,6 +11,7 @@ import sys
 from collections import Counter
 from contextlib import redirect_stdout
 from datetime import date, datetime
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from statistics import median
@@ -30,6 +31,7 @@ from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 
 TODAY = {"flights": date(2013, 12, 18), "freight": date(2026, 3, 16), "shop": date(2025, 6, 18)}
+TODAY["desk"] = date(2026, 9, 10)
 VIEWS = {
     "flights": {
         "select *, scheduled_at as ts from 'flights.parquet'": {
@@ -79,7 +81,38 @@ VIEWS = {
             "distinct_customer_id": "count(distinct customer_id)",
         }
     },
+    "desk": {
+        "select *, 创建时间 as ts from 'tickets.parquet'": {
+            "tickets": "count(*)",
+            "escalated": "sum(是否升级)",
+            "escalation_rate": "avg(是否升级)",
+            "handle_time": "avg(处理分钟)",
+            "p90_handle_time": "quantile_cont(处理分钟, 0.9)",
+            "csat": "avg(评分)",
+            "refund_amount": "sum(退款金额)",
+            "agents": "count(distinct 坐席)",
+        }
+    },
 }
+DESK = """
+timezone: Asia/Shanghai
+language: zh
+labels: {team: 小组, topic: 问题类型, source: 来源, province: 省份, is_vip: VIP}
+tables:
+  tickets:
+    source: tickets.parquet
+    time: 创建时间
+    dimensions: [team, topic, source, province, is_vip]
+metrics:
+  tickets: {table: tickets, sql: count(*), synonyms: [工单量, cases]}
+  escalated: {table: tickets, sql: count(*) filter (是否升级 = 1), synonyms: [升级工单数, escalations]}
+  escalation_rate: {sql: escalated / tickets, unit: percent, better: lower, synonyms: [升级率]}
+  handle_time: {table: tickets, sql: avg(处理分钟), unit: min, better: lower, synonyms: [处理时长, AHT]}
+  p90_handle_time: {table: tickets, sql: "quantile_cont(处理分钟, 0.9)", unit: min, synonyms: [P90处理时长]}
+  csat: {table: tickets, sql: avg(评分), better: higher, synonyms: [满意度, satisfaction]}
+  refund_amount: {table: tickets, sql: sum(退款金额), unit: 元, synonyms: [退款金额]}
+  agents: {table: tickets, sql: count(distinct 坐席), synonyms: [坐席数]}
+"""
 KEYS = {grain: f"date_trunc('{grain}', ts) as time" for grain in ("hour", "day", "week", "month", "quarter", "year")}
 KEYS |= {"day_of_week": "isodow(ts) as day_of_week", "hour_of_day": "hour(ts) as hour_of_day"}
 
@@ -108,6 +141,27 @@ def write_shop(folder: Path) -> None:
     orders.to_csv(folder / "orders.csv", index=False)
     with redirect_stdout(StringIO()):
         run(["init", str(folder / "orders.csv"), "--workspace", str(folder)])
+
+
+def write_desk(folder: Path) -> None:
+    """Invented support tickets, with a dictionary in two languages."""
+    random, size = np.random.default_rng(0), 30_000
+    choices = {
+        "team": ["一组", "二组", "三组", "夜班组"],
+        "topic": ["物流", "退换货", "支付", "账号", "其他"],
+        "source": ["Phone", "Email", "Live Chat"],
+        "province": ["广东省", "浙江省", "四川省", "内蒙古", "上海市"],
+        "is_vip": [0, 0, 0, 1],
+        "是否升级": [0] * 9 + [1],
+        "坐席": range(60),
+        "评分": range(1, 6),
+        "退款金额": [0, 0, 19.9, 58, 120],
+        "创建时间": pd.date_range("2025-07-01", "2026-09-09 23:00", freq="17min"),
+    }
+    tickets = pd.DataFrame({name: random.choice(values, size) for name, values in choices.items()})
+    folder.mkdir(parents=True)
+    tickets.assign(处理分钟=random.gamma(2, 9, size)).to_parquet(folder / "tickets.parquet")
+    (folder / "fupan.yaml").write_text(DESK, encoding="utf-8")
 
 
 def expected_rows(name: str, folder: Path, label: list[str]) -> list[dict]:
@@ -180,7 +234,7 @@ def main(files: list[Path]) -> None:
     with TemporaryDirectory() as scratch:
         folders = {name: Path(scratch, name) for name in TODAY}
         for name, folder in folders.items():
-            write_shop(folder) if name == "shop" else write_demo(name, folder)
+            {"shop": write_shop, "desk": write_desk}.get(name, partial(write_demo, name))(folder)
         for file in files:
             counts, times = Counter(), []
             for name, lines in YAML(typ="safe").load(file).items():

@@ -3,12 +3,16 @@
 import json
 import re
 from dataclasses import dataclass
+from datetime import date
+from functools import partial
 
 import pyarrow.parquet
 import pytest
 import sqlglot
 
+from fupan.ask.certified import by_dictionary
 from fupan.errors import FupanError
+from fupan.replies import Asked
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 from tests import engines, marketplace
@@ -101,6 +105,25 @@ def test_a_data_role_holds(pair, in_files):
     assert both.query("rows", "--by", "family", "--role", "r") == [one]
     assert others and not [row for row in others if f"'{row['family']}'" in " ".join(logged(both.warehouse))]
     assert both.warehouse.run("query", "total", "--role", "r").status == 2
+
+
+def test_questions(pair):
+    def rows(question, folder):
+        with open_warehouse(Workspace.open(folder.path)) as warehouse:
+            reply = by_dictionary(warehouse, Asked(question=question, today=date(2026, 1, 5), language="en"))
+        assert reply.rows, reply.sentence
+        return reply.rows
+
+    both = pair()
+    for question in (
+        "the 2 busiest weeks by rows in each family on weekends in 2025",
+        "zoned rows month over month in 2025",
+        "rows by family, November 2025 vs March 2025",
+        "proportion of rows by day of week",
+        "avg rows per week in 2025 on weekdays vs weekends",
+        "how many months had more than 5 rows",
+    ):
+        both.same(partial(rows, question))
 
 
 def test_no_rows(pair):

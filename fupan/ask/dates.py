@@ -282,7 +282,7 @@ def _ranges(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
     link = re.compile(r" and (?:the )?" if opening[1] == "between" else TO).match(text, start[0])
     if link and (stop := _longest(text, link.end(), today)):
         yield stop[0], _joined(start[1], stop[1])
-    elif (since := _match(" ?(?:以来|至今|到现在)", text, start[0])) or opening[1] == "since":
+    elif (since := _match(f" ?{SO_FAR}", text, start[0])) or opening[1] == "since":
         so_far = _joined(start[1], fixed(around(today, "day", -1)))
         yield since.end() if since else start[0], replace(so_far, ends=None)
 

@@ -8,7 +8,7 @@ from datetime import date
 from difflib import get_close_matches
 from typing import Any
 
-from fupan.ask.certified.names import loose_dimensions, loose_metrics, phrases_in, signature
+from fupan.ask.certified.names import loose_dimensions, loose_metrics, partial_names, phrases_in, signature
 from fupan.ask.certified.numbers import read_hours, read_number
 from fupan.ask.values import ValueCache, occurring
 from fupan.ask.vocabulary import Token, Vocabulary, key, listed_words
@@ -48,6 +48,8 @@ class Lexicon(Vocabulary):
             days = (name,) if name in (WEEKDAY, HOUR) else ((WEEKDAY, Several(tuple(map(int, name)))),)
             for word in words:
                 self._add_loosely("dimension" if name in (WEEKDAY, HOUR) else "value", word, days)
+        for phrase, names in partial_names(called, text).items():
+            self._add_loosely("partial", phrase, names)
         for name, words in listed_words("unit_words").items():
             for word in words:
                 self._add_loosely("unit", word, [name])
@@ -81,7 +83,7 @@ class Lexicon(Vocabulary):
                     else:
                         unkept.append((table, name))
             unkept += [(table, name) for name in dictionary.tables[table].attributes if name not in named]
-        if any(token.kind == "unknown" or (named and token.kind == "number") for token in self.tokens()):
+        if any(token.kind in ("unknown", "partial") or (named and token.kind == "number") for token in self.tokens()):
             for table, name in unkept:
                 with suppress(InputError):
                     self._learn(name, occurring(self.warehouse, table, name, self.text).items())

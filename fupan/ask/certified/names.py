@@ -67,6 +67,10 @@ def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:
     tiers: list[dict[Signature, list[str]]] = [defaultdict(list) for _ in range(3)]
     found: dict[str, list[str]] = defaultdict(list)
     folded, written = key(text), set[str]()
+    nouns: dict[str | None, list[str]] = defaultdict(list)
+    for name, metric in dictionary.metrics.items():
+        if metric.sql.lower() == "count(*)" and not metric.where:
+            nouns[metric.table] += sorted(shortened(key(word), "aggregate") for word in dictionary.words(name))
     for name, metric in dictionary.metrics.items():
         called = {spoken for word in (name, metric.label or name, *metric.synonyms) for spoken in _spoken(word)}
         short = {shortened(word, "aggregate", "stored") for word in called}
@@ -86,7 +90,12 @@ def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:
         # Only an event is also a verb: "cancelled" is "cancellations", but "shipped" is not "shipping".
         if re.search(r"\bfilter\b|count_?if|\bcase\b", metric.sql, re.IGNORECASE) or metric.where:
             for word in short:
-                tiers[2]["verb", stem(word)].append(name)
+                # 升级工单数 is also 升级, where the rows are 工单.
+                verb = (
+                    next((word.replace(noun, "").strip() for noun in nouns[metric.table] if noun in word), "") or word
+                )
+                tiers[2]["verb", stem(verb)].append(name)
+                written |= {verb} if len(verb) > 1 and not verb.isascii() and verb in folded else set()
     for phrase in (*written, *phrases_in(text)):
         signed = (phrase,) if phrase in written else signature(phrase)
         if meant := next(
@@ -110,6 +119,20 @@ def loose_dimensions(called: Mapping[str, list[str]], text: str) -> dict[str, li
                 found[part] += names * (part in key(text))
     for phrase in phrases_in(text):
         found[phrase] = tiers[0].get(signature(phrase)) or tiers[1].get(signature(phrase), [])
+    return found
+
+
+def partial_names(called: Mapping[str, list[str]], text: str) -> dict[str, list[str]]:
+    """The other words of dimensions' names, as in "PayPal payments" and 各组. Only their neighbours can confirm them."""
+    found: dict[str, list[str]] = defaultdict(list)
+    said = {signature(phrase): phrase for phrase in phrases_in(text) if " " not in phrase}
+    for phrase, names in called.items():
+        if phrase.isascii():
+            parts = [said.get(signature(word), "") for word in phrase.split()[:-1]]
+        else:
+            parts = [part for part in (phrase[:-2], phrase[-1]) if part in text]
+        for part in filter(None, parts):
+            found[part] += names
     return found
 
 

@@ -44,6 +44,30 @@ def _proper_names(row: Row, lexicon: Lexicon) -> None:
             row.recast(token, "unknown")
 
 
+def _partial_names(row: Row, lexicon: Lexicon) -> None:
+    for token in row.of("partial"):
+        before = [each for each in row.left[: row.left.index(token)] if each.kind != "piece"][-1:]
+        valued = any(each.kind == "value" and set(dict(each.meanings)) & set(token.meanings) for each in before)
+        # 哪类问题 asks for a kind, but "which product" does not ask for a category.
+        asked = row.text[: token.start].endswith(("类", "种")) or (
+            len(token.text) == 1 and token in row.each("[by which] (partial)")
+        )
+        row.recast(token, "dimension" if valued or asked else "unknown", *token.meanings)
+    for token in row.each("value (piece) dimension"):
+        row.recast(token, "filler")
+    # In "VIP customers" and "satisfaction score" the noun adds nothing, unless it is what is counted.
+    nouns = listed_words("name_parts")
+    for (named,), (token,) in (
+        row.find("([value dimension metric]) (unknown)") if not row.of("count", "amount", "and") else ()
+    ):
+        if named.kind == "metric":
+            idle = key(token.text) in nouns["scores"] and lexicon.warehouse.dictionary.measure(named.meanings[0]).pools
+        else:
+            idle = key(token.text) in nouns["people"] and not row.between(named, token)
+        if idle:
+            row.recast(token, "filler")
+
+
 def _names(row: Row, lexicon: Lexicon) -> None:
     """A name may be a metric's, a dimension's and a common word at once."""
     for token in row.each("(metric) (?=metric)"):
@@ -82,6 +106,8 @@ def _numbers(row: Row, lexicon: Lexicon) -> None:
 
 
 def _pronouns(row: Row, lexicon: Lexicon) -> None:
+    for token in row.each("date (that step)"):  # 3月8日那天
+        row.recast(token, "filler")
     for token in row.of("that"):
         after = row.tokens[row.tokens.index(token) + 1 :][:1]
         if not any(each.kind in ("dimension", "step") for each in after):
