@@ -126,7 +126,7 @@ class Context:
             rank = rank.model_copy(update={"metric": said.metrics[0]})
         if said.rank and rank and not said.keys:
             ordered = row.said("most", "least", "best", "worst", "bottom", "ascending", "descending")
-            kept = {"figure": rank.figure} if said.rank.figure == "value" else {}
+            kept: dict[str, Any] = {"figure": rank.figure} if said.rank.figure == "value" else {}
             kept |= {} if row.said("metric") else {"metric": rank.metric}
             kept |= {} if ordered or rank.count is not None or not row.said("top") else {"descending": rank.descending}
             rank = said.rank.model_copy(

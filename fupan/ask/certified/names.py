@@ -123,7 +123,7 @@ def loose_dimensions(called: Mapping[str, list[str]], text: str) -> dict[str, li
 
 
 def partial_names(called: Mapping[str, list[str]], text: str) -> dict[str, list[str]]:
-    """The other words of dimensions' names, as in "PayPal payments" and 各组. Only their neighbours can confirm them."""
+    """The other words of dimensions' names, as in "PayPal payments" and 各组. Their neighbours must confirm them."""
     found: dict[str, list[str]] = defaultdict(list)
     said = {signature(phrase): phrase for phrase in phrases_in(text) if " " not in phrase}
     for phrase, names in called.items():

@@ -18,6 +18,7 @@ RECENT_YEARS = 20
 def reread(row: Row, lexicon: Lexicon) -> None:
     for rule in (
         _proper_names,
+        _partial_names,
         _names,
         _numbers,
         _pronouns,
@@ -178,10 +179,10 @@ def _is_time(lexicon: Lexicon, metric: str) -> bool:
 
 
 def _particles(row: Row, lexicon: Lexicon) -> None:
-    for word, piece in row.find("([amount count which by number]) (piece)"):
-        row.recast(piece[0], "filler")
-        if word[0].kind == "amount":
-            row.recast(word[0], "count")
+    for (word,), (piece,) in row.find("([amount count which by number]) (piece)"):
+        row.recast(piece, "filler")
+        if word.kind == "amount":
+            row.recast(word, "count")
     for token in row.each("[value dimension ending metric] (locative)"):
         row.recast(token, "filler")
     for token in row.each("(by) (?=[amount count stop]|$)"):  # 各是多少

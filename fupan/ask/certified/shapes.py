@@ -64,6 +64,8 @@ def read_shape(row: Row, measures: list[Measure]) -> Shape:
         raise row.unread("unknown", words)
     shape.counted = bool(row.take(counting) or (not measures and row.take_all("count", "amount")))
     shape.counted &= row.said("count", "amount")
+    if shape.counted:
+        row.take_all("total")
     asked = row.each(f"(which) [number top bottom most least]* {_KEY}|{_KEY} (which)")
     shape.asks_which, shape.several = bool(asked), any(word.text == "哪些" for word in asked)
     chosen = shape.counted or bool(row.of(*RANKS, *TESTS, "or_more", "or_less", "trend"))
