@@ -39,6 +39,7 @@ tables:
 metrics:
   gmv: {table: orders, sql: sum(fare), unit: GBP, synonyms: [turnover]}
   cancel_rate: {table: orders, sql: "count(*) filter (status = 'cancelled') / count(*)", unit: percent}
+  depots: {table: depots, sql: "count(*)"}
   wages: {table: payroll, sql: sum(salary)}
 roles:
   north: {rows: {region: [north]}, hide: [orders.phone, payroll]}

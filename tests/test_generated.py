@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from fupan.ask.generated import by_model, gate
@@ -32,6 +33,7 @@ def values(reply):
     return [tuple(row.values()) for row in reply.rows]
 
 
+@pytest.mark.slow
 def test_with_no_model_the_refusal_stands_and_nothing_more_is_loaded(shop):
     shop.configure()
     code = f"""
@@ -90,6 +92,13 @@ def test_a_typed_query_has_the_rows_of_fupan_query(shop):
     reply, _ = shop.answer("weekly gmv by city", query)
     asked = ("gmv", "--by", "city", "--grain", "week", "--period", "2026-03-02..2026-03-15")
     assert reply.rows == shop.folder.rows(*asked) and reply.keys == ["time", "city"]
+
+
+def test_a_typed_query_takes_a_metric_that_is_named_like_its_table_and_tells_its_days(shop):
+    query = plan(measure("metric", "depots"))
+    assert (reply := shop.answer("how many depots", query)[0]).tier == "model" and values(reply) == [(2,)]
+    reply, _ = shop.answer("gmv last week", plan(measure("metric", "gmv"), period="2026-03-02..2026-03-08"))
+    assert reply.notes == ["The days are 2026-03-02..2026-03-08."]
 
 
 def test_a_limit_through_a_tie_is_noted(shop):
@@ -188,6 +197,7 @@ def test_a_repair_may_not_drop_what_the_tables_lack(shop, condition):
 
 
 RATE = "avg((status = 'cancelled')::int)"
+PARTS = "SELECT count(*) AS n, count_if(status = 'cancelled') AS gone FROM orders"
 BY_REGION = "FROM orders JOIN cities ON orders.city = cities.city WHERE km > 5 GROUP BY region"
 
 
@@ -195,6 +205,12 @@ BY_REGION = "FROM orders JOIN cities ON orders.city = cities.city WHERE km > 5 G
     ("question", "wrong", "right"),
     [
         ("gmv", "SELECT sum(fare) * 1.03 AS total_gmv FROM orders", "SELECT sum(fare) * 1.01 AS gmv FROM orders"),
+        ("gmv in thousands", "SELECT sum(km + fare) / 1000 AS gmv FROM orders", "SELECT sum(fare) AS gmv FROM orders"),
+        (
+            "cancel rate",
+            f"WITH t AS ({PARTS}) SELECT 100 * (n - gone) / n AS cancel_rate FROM t",
+            f"WITH t AS ({PARTS}) SELECT 100 * gone / n AS cancel_rate FROM t",
+        ),
         ("turnover", "SELECT sum(distinct fare) AS x FROM orders", "SELECT sum(fare) AS x FROM orders"),
         (
             "cancel rate by region over 5 km",
@@ -212,9 +228,55 @@ def test_a_recomputed_metric_that_is_off_is_marked_and_written_again(shop, quest
     assert (reply.tier, reply.rows) == ("rejected", []) and "withheld" in reply.sentence
 
 
+@pytest.mark.parametrize(
+    ("question", "query", "expected"),
+    [
+        ("gmv in thousands", "SELECT sum(fare) / 1000 AS gmv FROM orders", ORDERS.fare.sum() / 1000),
+        ("P90 of turnover", "SELECT quantile_cont(fare, 0.9) AS x FROM orders", ORDERS.fare.quantile(0.9)),
+        (
+            "turnover lost",
+            "SELECT sum(fare) FILTER (status = 'cancelled') AS lost FROM orders",
+            ORDERS.fare[ORDERS.status == "cancelled"].sum(),
+        ),
+        (
+            "gmv of the top city",
+            "WITH t AS (SELECT city FROM orders GROUP BY 1 ORDER BY sum(fare) DESC LIMIT 1) "
+            "SELECT sum(fare) AS gmv FROM orders JOIN t ON orders.city = t.city",
+            ORDERS.groupby("city").fare.sum().max(),
+        ),
+    ],
+)
+def test_another_unit_or_a_part_of_a_metric_is_not_taken_for_a_wrong_one(shop, question, query, expected):
+    reply, _ = shop.answer(question, sql(query))
+    assert (values(reply), reply.units) == ([(pytest.approx(expected),)], {})
+
+
+@pytest.mark.slow
+def test_a_partitioned_table_in_a_warehouse_is_cross_checked_and_days_that_the_model_chose_are_told(folder, postgres):
+    postgres.load("hauls", pa.Table.from_pandas(ORDERS[["created_at", "km"]]), "created_at")
+    source = "{connection: dwh, table: dws.hauls, partition: created_at}"
+    settings = f"connections: {{dwh: {{url: '{postgres.url}'}}}}\nmetrics: {{run: {{table: hauls, sql: sum(km)}}}}\n"
+    settings += f"tables: {{hauls: {{source: {source}, time: created_at}}}}\nask: {{score: 0}}\n"
+    day = "SELECT sum(km) * {} AS run FROM hauls WHERE created_at >= '2026-03-09' AND created_at < '2026-03-10'"
+    shop = Shop(folder)
+    with ModelServer(scripted(sql(day.format(2)), sql(day.format(1)))) as server:
+        folder.write(settings + server.settings)
+        asked, unasked = shop.ask("run yesterday"), shop.ask("run ever")
+    assert values(asked) == [(ORDERS.km[ORDERS.created_at.dt.day == 9].sum(),)] and "written again" in asked.notes[0]
+    assert "the model chose" in unasked.notes[-1] and "the model chose" not in asked.notes[-1]
+
+
+def test_check_tells_of_an_example_that_cannot_run(shop):
+    shop.configure(examples=[{"question": "Old tips", "sql": "SELECT tip FROM orders"}])
+    problem = shop.folder.json("check", status=2)["problems"][0]["message"]
+    assert 'example "Old tips"' in problem and "tip" in problem.partition("Old tips")[2]
+
+
 def test_a_typed_query_is_held_against_the_certified_metric_too(shop):
-    reply, _ = shop.answer("turnover", plan(measure("avg", "orders.fare")), plan(measure("metric", "gmv")))
-    assert values(reply) == [(ORDERS.fare.sum(),)] and "was written again" in reply.notes[0]
+    top = {"by": ["orders.city"], "order": "largest", "limit": 1}
+    plans = plan(measure("distinct", "orders.fare"), **top), plan(measure("metric", "gmv"), **top)
+    reply, _ = shop.answer("the city with the highest turnover", *plans)
+    assert reply.rows[0]["gmv"] == ORDERS.groupby("city").fare.sum().max() and "was written again" in reply.notes[0]
 
 
 def test_a_metric_that_cannot_be_compared_says_so(shop):
@@ -300,6 +362,7 @@ def test_a_limited_role_is_shown_and_given_nothing_hidden(shop):
     assert all(each in requests[0].text for each in secrets[:5])
 
 
+@pytest.mark.slow
 def test_a_large_schema_is_pruned_to_what_the_question_needs(folder):
     filler = pd.DataFrame({f"measurement_{n}": [1] for n in range(30)})
     tables = {f"archive{n}": filler for n in range(6)} | {
@@ -322,3 +385,19 @@ def test_fupan_ask_reaches_the_model(shop):
         shop.configure(server)
         answer = shop.folder.json("ask", "how far was the longest haul", "--today", str(TODAY))
     assert (answer["tier"], answer["rows"]) == ("sql", [{"km": np.max(ORDERS.km)}])
+
+
+@pytest.mark.parametrize(
+    ("question", "take", "of", "tier"),
+    [
+        ("how many orders are there in Leeds", "avg", "orders.km", "rejected"),
+        ("the highest fare in Leeds", "max", "orders.id", "rejected"),
+        ("what do the orders in Leeds come to", "sum", "orders.km", "rejected"),
+        ("list the orders in Leeds", "count", "orders", "rejected"),
+        ("total km in Leeds", "sum", "orders.km", "model"),
+        ("Leeds 的平均车费", "avg", "orders.fare", "model"),
+    ],
+)
+def test_a_typed_query_measures_only_what_is_asked_for(shop, question, take, of, tier):
+    where = [{"column": "orders.city", "op": "=", "values": ["Leeds"]}]
+    assert shop.answer(question, plan(measure(take, of), where=where))[0].tier == tier

@@ -28,7 +28,7 @@ def voters(typed, direct, stepwise, judge=None):
 def held(shop, server, **voting):
     with server:
         shop.configure(server, voting=voting)
-        reply = shop.ask("distance driven")
+        reply = shop.ask("km driven")
     return reply, [request for request in server.requests if "better" in request.schema["properties"]]
 
 
@@ -63,6 +63,11 @@ def test_models_run_at_once_and_late_or_failed_ones_are_dropped(shop):
         reply, _ = held(shop, voters(None, RIGHT, None), models=models, strategies=["direct"], seconds=2)
     assert (reply.rows, reply.confidence) == ([{"far": ORDERS.km.sum()}], 1)
     assert [len(each.requests) for each in (slow, down, other)] == [1, 1, 1]
+
+
+def test_a_lone_candidate_has_no_confidence(shop):
+    reply, _ = held(shop, voters(UNFIT, RIGHT, None), strategies=["typed", "direct"])
+    assert (reply.tier, reply.confidence) == ("sql", None)
 
 
 def test_a_vote_that_nobody_ends_in_time_names_the_setting(shop):

@@ -46,9 +46,9 @@ class Briefing:
         self.warehouse, self.asked, self.schema = warehouse, asked, Schema(warehouse)
         self.dictionary, self.settings = warehouse.dictionary, warehouse.workspace.settings
         self.earlier = [turn for turn in asked.earlier if turn.reply.written or turn.reply.lookup][-MOST_TURNS:]
-        self._said = " ".join([*(turn.question for turn in self.earlier), asked.question])
+        self.said = " ".join([*(turn.question for turn in self.earlier), asked.question])
         self.metrics = self._named_metrics(asked.question)
-        self._relevant = self._named_metrics(self._said)
+        self._relevant = self._named_metrics(self.said)
         self._relevant += [name for turn in self.earlier if turn.reply.lookup for name in turn.reply.lookup.metrics]
         self._searched = list(self._text_fields())[:MOST_SEARCHED]
         self.matches = self._matching_values()
@@ -80,7 +80,7 @@ class Briefing:
 
     def _ranked(self, valued: Sequence[str] = ()) -> list[str]:
         """The tables, most relevant first. A table lends some relevance to its neighbours, which joins may need."""
-        topics, tables = words.topics(self._said), self.schema.tables
+        topics, tables = words.topics(self.said), self.schema.tables
         metrics = [name for name in self._relevant if name in self.dictionary.metrics]
         needed = {*valued, *(table for name in metrics for table in self.dictionary.measure(name).tables)}
         own = {
@@ -140,7 +140,7 @@ class Briefing:
         return [say("data.tables"), *tables, *([say("data.metrics"), *metrics] if metrics else [])]
 
     def _likely_columns(self, name: str) -> list[str]:
-        table, topics, columns = self.schema.tables[name], words.topics(self._said), self.schema.columns[name]
+        table, topics, columns = self.schema.tables[name], words.topics(self.said), self.schema.columns[name]
         needed = {table.time, *table.key, *(each for join in table.joins.values() for each in join.columns)}
         needed |= {field.name for field, _ in self.matches}
         needed |= {each for each in columns if words.named_by(topics, [each, self.settings.labels.get(each, "")])}

@@ -8,6 +8,7 @@ from typing import cast
 
 from sqlglot import exp
 from sqlglot.optimizer.merge_subqueries import merge_subqueries
+from sqlglot.optimizer.scope import traverse_scope
 
 from fupan.ask.generated import words
 from fupan.ask.generated.briefing import Briefing
@@ -43,14 +44,29 @@ def compare_with_certified(briefing: Briefing, tree: exp.Query) -> Iterator[Comp
     if not briefing.dictionary.metrics:
         return
     tree = merge_subqueries(tree.copy())
-    values = [each for select in tree.find_all(exp.Select) for each in select.selects if each.find(exp.AggFunc)]
-    for value in values:
+    shown = [each for select in tree.find_all(exp.Select) for each in select.selects]
+    values = [each for each in shown if each.find(exp.AggFunc)]
+    # As in `gone / total AS cancel_rate`, over a subquery that counts both.
+    later = [each for each in shown if each.find(exp.Div, exp.Mul) and not each.find(exp.AggFunc)]
+    for value in (*values, *(_inlined(tree, each) for each in later if _called(briefing, each.alias))):
         if name := _called(briefing, value.alias) or (len(values) == 1 and _meant(briefing, value)):
             measure = briefing.dictionary.measure(name)
             try:
                 yield _compare(briefing, measure, value)
             except (InputError, Refusal):
                 yield Comparison(name, value.alias, _inflation(briefing, measure, value))
+
+
+def _inlined(tree: exp.Query, value: exp.Expr) -> exp.Expr:
+    """As a column of the one subquery whose columns it combines, if there is such a one."""
+    scope = next(each for each in traverse_scope(tree) if each.expression is value.parent)
+    sources = [source.expression for _, source in scope.selected_sources.values()]
+    if len(sources) != 1 or not isinstance(inner := sources[0], exp.Select):
+        return value
+    parts = {each.alias_or_name: exp.paren(each.unalias()) for each in inner.selects}
+    value = value.transform(lambda node: parts.get(node.name, node).copy() if isinstance(node, exp.Column) else node)
+    inner.append("expressions", value)
+    return value
 
 
 def _called(briefing: Briefing, alias: str) -> str | None:
@@ -70,6 +86,9 @@ def _meant(briefing: Briefing, value: exp.Expr) -> str | None:
     rest = words.without(briefing.asked.question, briefing.dictionary.words(measure.name))
     if any(words.cue(kind, rest) for kind in ("average", "median", "share", "count", "derived")):
         return None
+    # A condition inside the aggregate is a filter, as in "the gmv that was lost".
+    if value.find(exp.Predicate) and not any(part.condition for part in measure.parts.values()):
+        return None
     reads = columns_of(measure) & {node.name.casefold() for node in value.find_all(exp.Column)}
     return measure.name if reads and not value.find(exp.Max, exp.Min, exp.Window) else None
 
@@ -81,8 +100,12 @@ def _compare(briefing: Briefing, measure: Measure, value: exp.Expr) -> Compariso
     for on in filter(None, (join.args.get("on") for join in select.args.get("joins", []))):
         tests = on.flatten() if isinstance(on, exp.And) else [on]
         conditions += [test for test in tests if len({node.table for node in test.find_all(exp.Column)}) == 1]
-    if value.find(exp.Window) or not all(field_of(node) for node in value.find_all(exp.Column)):
+    if value.find(exp.Window) or not value.find(exp.AggFunc):
         return Comparison(measure.name, value.alias, None)
+    sources = [clause.this for clause in (select.args.get("from_"), *select.args.get("joins", [])) if clause]
+    steps = {step.alias for step in select.root().find_all(exp.CTE)}
+    if not all(isinstance(source, exp.Table) and source.name not in steps for source in sources):
+        raise Refusal("a subquery chooses the rows.")
 
     terms = {name: partial(_rebound, key) for name, key in keys.items()}
     parts = warehouse.compile(
@@ -90,12 +113,15 @@ def _compare(briefing: Briefing, measure: Measure, value: exp.Expr) -> Compariso
     )
     certified = warehouse.run(compile_metrics(parts, [measure], list(keys)), warehouse.limits.rows).rows
     # Rounding is a way to show a value, and no other definition of it.
-    exact = guard_divisions(value.unalias().transform(lambda node: node.this if isinstance(node, exp.Round) else node))
+    exact = value.unalias().transform(lambda node: node.this if isinstance(node, exp.Round) else node)
+    unit = measure.definition.unit
+    scaled = isinstance(exact, exp.Mul | exp.Div) and exact.right.is_number
+    if scaled and unit != "percent" and words.cue("converted", briefing.asked.question):
+        exact, unit = exact.this, None
     expected = {tuple(row[key] for key in keys): row[measure.name] for row in certified}
-    rows = _by_group(briefing, select, exact)
+    rows = _by_group(briefing, select, guard_divisions(exact))
     pairs = [(row["_value"], expected[key]) for row in rows if (key := tuple(row[each] for each in keys)) in expected]
 
-    unit = measure.definition.unit
     scales = {1: unit, 100: "%"} if unit == "percent" else {1: unit}
     gaps = {scale: max((_gap(given, true, scale) for given, true in pairs), default=0) for scale in scales}
     best = min(gaps, key=gaps.__getitem__)

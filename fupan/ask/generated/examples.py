@@ -82,13 +82,12 @@ def _open(warehouse: Warehouse, examples: Sequence[Example]) -> Iterator[Example
 
 
 def _is_visible(schema: Schema, tree: exp.Query) -> bool:
-    tables = {name.casefold(): name for name in schema.tables}
-    read = {node.name.casefold() for node in tree.find_all(exp.Table)}
-    if not read <= tables.keys() | {node.alias.casefold() for node in tree.find_all(exp.CTE)}:
+    known = {name.casefold() for name in (*schema.tables, *(node.alias for node in tree.find_all(exp.CTE)))}
+    if any(node.name.casefold() not in known for node in tree.find_all(exp.Table)):
         return False
     hidden = {
         name.casefold()
-        for table in (tables[each] for each in read & tables.keys())
+        for table in schema.read_by(tree)
         for name in schema.warehouse.catalog.columns(table).keys() - schema.columns[table].keys()
     }
     if any(node.name.casefold() in hidden for node in tree.find_all(exp.Identifier)):

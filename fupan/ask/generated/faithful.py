@@ -13,6 +13,7 @@ from sqlglot import exp
 from fupan.ask.generated import words
 from fupan.ask.generated.additions import converts, find_additions
 from fupan.ask.generated.briefing import Briefing, say
+from fupan.ask.generated.days import is_timed, reads_time
 from fupan.ask.generated.schema import columns_of, field_of
 from fupan.grounding.quantities import find_quantities, normalised
 
@@ -47,6 +48,7 @@ def find_flaws(briefing: Briefing, tree: exp.Query, sought: Sequence[str] = ()) 
         *check.values(),
         *check.names(sought),
         *check.numbers(),
+        *check.days(),
         *check.operations(),
         *check.columns(),
         *check.metrics(),
@@ -81,6 +83,10 @@ class _Check:
         self.rest = words.without(self.question, [*named, *self.texts, *words.quoted(self.question)])
         years = (re.match(r"(19|20)\d\d", node.name) for node in tree.find_all(exp.Literal))
         self.dated = bool(tree.find(*_TIMES)) or any(years)
+        self.timed = is_timed(briefing, tree)
+        # "Fridays" and "the most recent one" need the time, and no date.
+        if self.timed and reads_time(briefing, tree):
+            self.rest = words.without_cues(self.rest, "weekday", "latest")
 
     def values(self) -> Iterator[str]:
         """What the question quotes, and values of the data that it spells out."""
@@ -130,6 +136,12 @@ class _Check:
         if (when := words.cue("relative", self.rest)) and not self.dated:
             yield when
 
+    def days(self) -> Iterator[str]:
+        """A month, a season or a weekday, where the query takes no notice of time."""
+        heeded = self.dated or reads_time(self.briefing, self.tree)
+        if self.timed and not heeded and (said := words.cue("calendar", self.rest) or words.cue("weekday", self.rest)):
+            yield said
+
     def operations(self) -> Iterator[str]:
         for kind, nodes in _OPERATIONS.items():
             if (said := words.cue(kind, self.rest)) and not self._does(kind, nodes):
@@ -163,8 +175,7 @@ class _Check:
         """A column of the query's own tables that the question names in full, and the query never reads."""
         schema, topics = self.briefing.schema, words.topics(self.rest)
         unread = topics - words.named_by(topics, [*self.used, self.definitions])
-        read = {node.name.casefold() for node in self.tree.find_all(exp.Table)}
-        for table in (each for each in schema.tables if each.casefold() in read):
+        for table in schema.read_by(self.tree):
             for name in schema.columns[table]:
                 for called in filter(None, [name, self.briefing.settings.labels.get(name)]):
                     if (

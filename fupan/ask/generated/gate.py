@@ -28,8 +28,8 @@ def dictionary_score(workspace: Workspace) -> Score:
     """That of `fupan check`: of the whole workspace, whoever asks."""
     if not workspace.caller.sees_all:
         workspace = Workspace.open(workspace.root)
-    scored = repr([each for each in workspace.settings if each[0] not in ("model", "ask")])
-    file, settings = workspace.state / FILE, sha256(scored.encode()).hexdigest()
+    blocks = dict(workspace.settings) | {"model": None, "ask": workspace.settings.ask.examples}
+    file, settings = workspace.state / FILE, sha256(repr(blocks).encode()).hexdigest()
     with suppress(OSError, ValidationError):
         if (known := Score.model_validate_json(file.read_bytes())).settings == settings and time() < known.until:
             return known

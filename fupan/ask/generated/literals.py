@@ -57,8 +57,7 @@ def _absent(briefing: Briefing, field: Field, text: str) -> Absent:
     hints += [f"{field} = {literal(value)}" for value in near]
     problem = say("problem.absent", field=field, value=literal(text))
     problem += say("problem.present", values=", ".join(hints[:MOST_SUGGESTED])) if hints else ""
-    said = " ".join([*(turn.question for turn in briefing.earlier), briefing.asked.question])
-    return Absent(field, text, words.holds(said, text), problem)
+    return Absent(field, text, words.holds(briefing.said, text), problem)
 
 
 def loosens(before: exp.Query, absent: Sequence[Absent], after: exp.Query) -> bool:

@@ -7,9 +7,11 @@ from sqlglot import exp
 from fupan.ask.generated.briefing import Briefing, say
 from fupan.ask.generated.candidates import Failed, Found, Note, Outcome
 from fupan.ask.generated.crosscheck import compare_with_certified
+from fupan.ask.generated.days import chosen_days
 from fupan.ask.generated.faithful import find_flaws
 from fupan.ask.generated.grouping import with_whole_groups
 from fupan.ask.generated.literals import Absent, check_literals, loosens, respell
+from fupan.ask.generated.measures import measures_are_asked_for
 from fupan.ask.generated.typed import Plan, TypedQuery
 from fupan.ask.generated.written import on_day, parse_written, run_written
 from fupan.errors import InputError, Refusal
@@ -68,15 +70,17 @@ class Repairs:
     def _plan(self, plan: Plan) -> Outcome | None:
         with span("check_plan"):
             query = TypedQuery(self.briefing, plan)
-            respelt, absent = check_literals(self.briefing, self.schema.qualified(query.outline()))
+            respelt, absent = check_literals(self.briefing, query.outline())
             for each in plan.where:
                 each.values = [respelt.get(value, value) if isinstance(value, str) else value for value in each.values]
-            tree = self.schema.qualified(query.outline())
+            tree = query.outline()
         try:
             with span("check_query"):
                 self._require_faithful(tree, absent)
         except _Flawed:
             return None  # What a typed query leaves out is mostly what it cannot say.
+        if not measures_are_asked_for(self.briefing, plan):
+            return None
         with span("run_query"):
             found = query.run()
         if len(query.own) == len(query.measures) and len(query.tables) == 1:
@@ -119,7 +123,7 @@ class Repairs:
         return replace(found, units=found.units | units, notes=[*found.notes, *notes])
 
     def _unless_empty(self, tree: exp.Query, found: Found, absent: list[Absent]) -> Outcome:
-        found = replace(found, notes=[*self._marks.values(), *found.notes])
+        found = replace(found, notes=[*self._marks.values(), *found.notes, *chosen_days(self.briefing, tree)])
         with span("check_result"):
             before = self.empty.absent if self.empty else []
             if self.empty and loosens(self.empty.tree, before, tree):

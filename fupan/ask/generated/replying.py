@@ -63,7 +63,8 @@ class Replier:
         def cell(name: str, value: Value) -> str:
             if name in found.keys or not isinstance(value, int | float):
                 text = voice.value(value)
-                text = text.partition("T00:00:00")[0] if name == "time" and found.typed else text
+                if all("T00:00:00" in str(row[name]) for row in found.rows if row[name]):
+                    text = text.partition("T00:00:00")[0]
                 return text if len(text) <= LONGEST_SAID else f"{text[:LONGEST_SAID]}…"
             return voice.number(Claim(value=value, style="value", unit=found.units.get(name), method="rows"))
 

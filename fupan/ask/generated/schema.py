@@ -83,6 +83,10 @@ class Schema:
             raise InputError(f'there is no column "{written}". {suggest(name, (c for t in tables for c in known[t]))}')
         return found[0]
 
+    def read_by(self, tree: exp.Query) -> list[str]:
+        read = {node.name.casefold() for node in tree.find_all(exp.Table)}
+        return [name for name in self.tables if name.casefold() in read]
+
     def is_text(self, field: Field) -> bool:
         return self.columns[field.table].get(field.name) == "VARCHAR"
 

@@ -80,8 +80,8 @@ class TypedQuery:
                 raise InputError(say("problem.unbounded", table=name))
             require_whole(name, table.grain, plan.grain, self.period)
 
-    def outline(self) -> exp.Select:
-        """As someone would write it, for the checks to read. A certified metric stands in it by its name."""
+    def outline(self) -> exp.Query:
+        """As someone would write it, qualified for the checks to read. A certified metric stands in it by its name."""
         binding = self.warehouse.table(self.tables[0])
         keys = [term(binding) for term in self.keys.values()]
         values = [
@@ -92,7 +92,12 @@ class TypedQuery:
         ]
         where = [term(binding) for term in (*self.where, *([terms.during([self.period.span])] if self.period else []))]
         select = binding.select(*keys, *values).where(*where)
-        return self._ranked(select.group_by(*keys) if keys else select, len(keys), self.plan.limit)
+        select = self._ranked(select.group_by(*keys) if keys else select, len(keys), self.plan.limit)
+        tree = self.schema.qualified(select)
+        # sqlglot takes a metric that is named like its table for the table's whole row.
+        for node in list(tree.find_all(exp.TableColumn)):
+            node.replace(column(node.name))
+        return tree
 
     def run(self) -> Found:
         compiled, limit = self._compile(), self.plan.limit if self.keys else None
@@ -100,7 +105,7 @@ class TypedQuery:
         tree = self._ranked(compiled.tree, len(self.keys), limit and limit + 1)
         result = self.warehouse.run(replace(compiled, tree=tree), self.warehouse.limits.rows)
         rows, first = [self._shaped(row) for row in result.rows], self.measures[0].name
-        notes: list[Note] = []
+        notes: list[Note] = [("period", {"period": self.period})] if self.period else []
         if limit and len(rows) > limit and rows[limit][first] == rows[limit - 1][first]:
             notes.append(("tie", {}))
         late = find_incomplete(self.warehouse, self.tables, self.period) if self.period else {}

@@ -45,6 +45,8 @@ def vote(briefing: Briefing, voting: Voting) -> tuple[Outcome, float | None]:
     if not (candidates := [each for each in outcomes if each and each not in down]):
         none = Failed("query", ("no_query", {})) if outcomes else Failed("service", ("all_late", {}))
         return down[0] if down else none, None
+    if len(candidates) == 1:
+        return candidates[0], None  # It has nobody to agree with.
     clusters = _clustered(candidates)
     winner: list[Outcome] | None = clusters[0]
     if len(clusters[0]) / len(candidates) < voting.share:

@@ -61,6 +61,10 @@ def cue(kind: str, text: str) -> str | None:
     return found[0] if (found := _cue(kind).search(fold(text))) else None
 
 
+def without_cues(text: str, *kinds: str) -> str:
+    return re.sub("|".join(_cue(kind).pattern for kind in kinds), " ", fold(text), flags=re.ASCII)
+
+
 def quoted(text: str) -> list[str]:
     pattern = r"""(?<![A-Za-z\d])(?:"([^"]+)"|'([^']+)'|`([^`]+)`)(?![A-Za-z\d])|[“‘「]([^”’」]+)[”’」]"""
     return [said for groups in re.findall(pattern, text) if (said := "".join(groups).strip(" ,.?，。"))]
