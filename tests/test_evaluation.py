@@ -77,6 +77,7 @@ def test_right_wrong_and_refused_are_kept_apart_and_lead_to_a_step(folder):
     assert folder.json("eval", "--case", "daily")["run"] is None
 
 
+@pytest.mark.slow
 def test_retrospectives_are_scored_and_leave_no_draft(folder):
     write_cases(
         stock(folder),
@@ -140,6 +141,7 @@ def test_a_reference_follows_the_data_but_not_the_dictionary_and_a_drop_is_told_
     assert folder.json("eval", "--case", "gmv")["passed"]
 
 
+@pytest.mark.slow
 def test_against_shows_what_a_change_alters_and_fails_on_a_regression(folder):
     stock(folder, gmv=GMV, orders=asking("bookings last week", "orders"))
     assert "git" in folder.json("eval", "--against", "HEAD", status=2)["error"]
@@ -169,6 +171,7 @@ def test_against_shows_what_a_change_alters_and_fails_on_a_regression(folder):
     assert (result["regressions"], [each["question"] for each in result["asked"]]) == (5, ["bookings yesterday"])
 
 
+@pytest.mark.slow
 def test_a_change_that_a_person_has_confirmed_passes_on_a_fresh_clone(folder):
     commit(stock(folder, gmv=GMV))
     edit(folder, "sum(fare)", "sum(fare) * 2")
@@ -244,6 +247,8 @@ def test_what_counts_as_the_same_row():
     assert not same([[10_000_000]], [[10_000_001]]) and not same([[None]], [[0]]) and not same([[None]], [["None"]])
     assert same([[0.123]], [[0.12341]], alike=within(typed=True)) and not same([[0.123]], [[0.12341]])
     assert not same([[0.1]], [[0.12]], alike=within(typed=True)) and same([[100]], [[101]], alike=within(0.02))
+    assert same([["1,008.5", "15.36%"]], [[1008.5, 0.153618]], alike=within(typed=True))
+    assert not same([["15.36%"]], [[0.1546]], alike=within(typed=True))
     assert not same([[0] * 14 + [1]], [[0] * 15])
 
 

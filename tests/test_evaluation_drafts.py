@@ -4,7 +4,8 @@ import pytest
 
 from fupan.ask.conversations import rate
 from fupan.workspace import Workspace
-from tests.evaluations import IN_WEEK, ORDERS, TODAY, WEEK, failures, stock, write_cases
+from tests import engines
+from tests.evaluations import IN_WEEK, ORDERS, TODAY, WEEK, edit, failures, stock, write_cases
 
 
 def ask(folder, question, *options, thumb=None):
@@ -30,7 +31,7 @@ def test_the_dictionarys_drafts_count_once_they_are_confirmed(folder):
     assert drafts["gmv last week"]["case"]["rows"] == [{"gmv": pytest.approx(week.fare.sum())}]
     assert any("取消率" in question for question in drafts) and any("revenue" in question for question in drafts)
     assert folder.json("eval")["cases"] == 0
-    dropped, *kept = drafts.values()
+    kept, (dropped, *others) = list(drafts.values())[:4], list(drafts.values())[4:]
     assert "--by" in folder.json("eval", "--confirm", dropped["name"], status=2)["error"]
     folder.json("eval", "--reject", dropped["name"])
     confirm(folder, kept[0], dropped, status=2)
@@ -43,7 +44,7 @@ def test_the_dictionarys_drafts_count_once_they_are_confirmed(folder):
     assert "refuse: true}  # no\n" in (folder.path / "evaluation/questions.yaml").read_text(encoding="utf-8")
     result = folder.json("eval")
     assert (result["cases"], result["failures"]) == (len(kept) + 1, [])
-    assert not folder.json("eval", "--draft")["drafts"]
+    assert folder.json("eval", "--draft")["drafts"] == others
 
 
 def test_a_saved_query_is_drafted_only_if_the_dictionary_returns_its_rows(folder):
@@ -101,6 +102,7 @@ def test_use_makes_drafts_and_a_person_gives_the_answers_that_they_lack(folder):
     assert sorted(failures(folder.json("eval", status=1)).values()) == [("refused", "words"), ("wrong", "metric")]
 
 
+@pytest.mark.slow
 def test_an_error_and_an_empty_result_are_drafted(folder):
     stock(folder)
     ask(folder, "cities with more than 100000 orders last week")
@@ -114,6 +116,7 @@ def test_an_error_and_an_empty_result_are_drafted(folder):
     assert folder.json("eval")["scores"]["right"]["mean"] == 1
 
 
+@pytest.mark.slow
 def test_an_approved_report_is_drafted_and_its_actions_give_adoption(folder):
     run = stock(folder).retro("cancel_rate", "--period", WEEK)["run"]
     folder.json("review", run, "--approve", "--by", "ann")
@@ -124,3 +127,14 @@ def test_an_approved_report_is_drafted_and_its_actions_give_adoption(folder):
     assert (draft["case"]["verdict"], draft["case"]["causes"]) == ("moved", [{"city": ["Leeds"]}])
     confirm(folder, draft)
     assert folder.json("eval")["sections"]["retrospectives"]["attribution"]["mean"] == 1
+
+
+@pytest.mark.slow
+def test_drafts_scores_and_drops_in_a_postgresql_store(folder):
+    with engines.postgresql() as server:
+        stock(folder, f"store: '{server.url}'\n")
+        drafts = drafts_of(folder.json("eval", "--draft"))
+        confirm(folder, *drafts.values())
+        assert folder.json("eval")["cases"] == len(drafts)
+        edit(folder, "[bookings]", "[]")
+        assert [drop["score"] for drop in folder.run("eval", "--json").json["drops"]] == ["right"]

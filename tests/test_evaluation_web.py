@@ -72,6 +72,7 @@ def test_a_role_sees_only_its_own_scores_drafts_and_runs(site, folder):
         correct(widened, own["name"], Correction(sql="select distinct region from orders"))
 
 
+@pytest.mark.slow
 def test_from_a_bad_answer_to_its_step_and_from_a_draft_to_a_case(site, folder, browser):  # noqa: F811
     with browser.new_context(base_url=site.url, java_script_enabled=False) as context:
         page = context.new_page()

@@ -54,6 +54,7 @@ def test_rules_learn_words_that_hold_on_unseen_cases_and_a_person_approves(folde
     assert settings_of(folder) == YAML
 
 
+@pytest.mark.slow
 def test_rules_find_whole_names_and_dimensions_from_sql_too(folder, monkeypatch):
     unseen(monkeypatch)
     total = "select sum(fare) from orders where created >= '2026-03-02'"
@@ -92,6 +93,7 @@ def test_a_conflict_is_rejected_a_regression_rolled_back_and_a_plateau_ends_it(f
     assert result["stopped"] == "plateau" and re.findall(r"\n\+ (.*)", result["diff"]) == ["     - takings"]
 
 
+@pytest.mark.slow
 def test_an_example_that_answers_only_its_own_case_is_rejected(folder):
     stock(folder, own='question: the longest wait ever, sql: "select max(wait) from orders"')
     result = folder.json("tune")
@@ -99,6 +101,7 @@ def test_an_example_that_answers_only_its_own_case_is_rejected(folder):
     assert "changed nothing" in folder.json("tune", "--approve", result["run"], "--by", "ann", status=2)["error"]
 
 
+@pytest.mark.slow
 def test_a_model_adds_descriptions_and_examples_that_help_other_cases(folder, monkeypatch):
     unseen(monkeypatch)
     note = "Patience is the column wait."

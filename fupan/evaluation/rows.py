@@ -13,13 +13,17 @@ TOLERANCE = 1e-6
 FEWEST_DIGITS = 3
 """A typed 0.5 is not taken for anything that rounds to it, but 0.512 is."""
 
+_SHOWN = re.compile(r"-?\d{1,3}(,\d{3})*(\.\d+)?%?")
+
 Alike = Callable[[Value, Value], bool]
 
 
 def within(tolerance: float | None = None, *, typed: bool = False) -> Alike:
-    """Whole numbers must be equal, unless a tolerance is given. A `typed` number may have been rounded."""
+    """Whole numbers must be equal, unless a tolerance is given. A `typed` number may be as an answer shows it."""
 
     def alike(expected: Value, actual: Value) -> bool:
+        if typed and isinstance(expected, str) and isinstance(actual, int | float) and _SHOWN.fullmatch(expected):
+            expected = float(Decimal(expected.replace(",", "").replace("%", "e-2")))
         if not (isinstance(expected, int | float) and isinstance(actual, int | float)):
             return str(expected) == str(actual) and (expected is None) == (actual is None)
         if tolerance is None and isinstance(expected, int) and isinstance(actual, int):
