@@ -1,4 +1,4 @@
-# Model-labelled, and written last. The grammar has not been changed for any of these.
+# Model-labelled, and written last.
 desk: |
   上周一共有多少张工单？ | tickets | | 2026-08-31..2026-09-06
   帮我看一下四川7月份的满意度 | csat | | 2026-07 | province = '四川省'

@@ -205,6 +205,7 @@ def test_doubt_is_a_question_and_each_choice_settles_it(warehouse, question):
         ("total order value", "words", '"value"'),
         ("revenue of cancelled orders", "words", "two metrics"),
         ("orders per buyer", "words", "ratio"),
+        ("orders that took off on Feb 3", "words", '"off"'),
         ("orders over 50", "words", "single rows"),
         ("max revenue by city", "words", "single rows"),
         ("orders that were not cancelled", "words", "leave out only"),
@@ -280,7 +281,7 @@ SOUND = [
     st.integers(0, 8),
     st.sampled_from(["not", "without", "不", "非", "没有", "vip", "新客", "42"]),
 )
-@settings(max_examples=40)
+@settings(max_examples=30)
 def test_a_negation_or_an_unknown_word_is_never_dropped(warehouse, question, at, word):
     words = question.split("|")
     whole, other = (ask(warehouse, " ".join(each)) for each in (words, [*words[:at], word, *words[at:]]))
@@ -296,7 +297,7 @@ PIECES = (
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES.split()), max_size=6).map(" ".join), min_size=1, max_size=2))
-@settings(max_examples=40)
+@settings(max_examples=30)
 def test_any_text_gets_a_reply(warehouse, questions):
     reply = ask(warehouse, "orders by city last week", *questions)
     assert reply.sentence

@@ -201,6 +201,9 @@ def _particles(row: Row, lexicon: Lexicon) -> None:
 
 
 def _links(row: Row, lexicon: Lexicon) -> None:
+    for token in row.each("(except) (?!dimension)"):  # "Off-peak" leaves something out, and "took off" does not.
+        if key(token.text) == "off":
+            row.recast(token, "unknown")
     for token in row.of("with"):
         row.recast(token, "and" if row.of("compare") else "filler")
     for token in row.each("dimension (by) (?=[stop again]|$)"):  # 按渠道分
