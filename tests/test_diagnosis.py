@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+import numpy as np
 import pandas as pd
 import pytest
 from prefect.settings import temporary_settings
@@ -16,7 +17,7 @@ from fupan.store.traces import read_trace
 from fupan.team.desk import Desk
 from fupan.workspace import Workspace
 from tests import hours
-from tests.diagnoses import FAILED, FINE, cause_of, diagnose, late, loaded, posts_of, store_of, usual
+from tests.diagnoses import FAILED, FINE, LOADER, cause_of, diagnose, late, loaded, posts_of, store_of, usual
 
 SECTIONS = ("chain", "reach", "timeline", "next_steps", "to_check", "also_found", "ruled_out")
 
@@ -48,6 +49,9 @@ def test_it_follows_a_drop_to_a_late_table_and_on_to_its_job(folder):
         spans = {span.id: span for span in read_trace(store, found["run"])}
     [check] = [span for span in spans.values() if span.name == "loader: job load_orders"]
     assert spans[check.parent].name == "follow_clues"
+    asked, *tasks = posts_of(folder, found["run"], "task")
+    at_once = [task.assignment.specialist for task in tasks if task.about == asked.id]
+    assert at_once == ["metrics", "quality"], "behind a lock, they would wait in turn"
 
 
 @pytest.mark.slow
@@ -74,6 +78,7 @@ def test_a_real_drop_is_the_business_and_a_failure_behind_sound_data_is_not_blam
         (lambda f: pd.concat([f, f[recent(f)]]), "duplicates", f"has {recent(usual()).sum()} duplicated rows"),
         (lambda f: f.assign(fare=f["fare"].mask(recent(f))), "nulls", "Column fare"),
         (lambda f: f.assign(fare=f["fare"].mask(recent(f), 5000)), "range", "from 5,000 to 5,000"),
+        (lambda f: f.assign(fare=f["fare"].mask(recent(f), 0)), "range", "from 0 to 0"),
     ],
 )
 def test_bad_rows_are_the_cause(folder, spoil, kind, words):
@@ -122,6 +127,67 @@ def test_a_part_that_is_gone_is_a_fault_only_if_its_job_failed(folder):
     assert found.outcome == "business" and "no rows for city B" in found.to_check[0].statement.replace(" =", "")
 
 
+def test_a_part_that_was_gone_for_a_while_is_no_business_change_and_an_added_column_hides_nothing(folder):
+    diagnose(hours.watch(folder, usual().tail(50), monitors="{}"), "table orders")
+    gone = usual()["at"].between(hours.hour(-9), hours.hour(-6), "left") & (usual()["city"] == "B")
+    found = diagnose(folder.write(orders=usual()[~gone].assign(tip=1)), "orders fell")
+    assert (found.outcome, found.root_cause) == ("unclear", None)
+    assert found.summary.startswith("Table orders has no rows for city = B from Wed 18 Mar 03:00 to 06:00")
+    assert "tip was added" in str(found.timeline)
+
+
+def test_a_status_that_the_source_renamed_is_no_business_change(folder):
+    yaml = """
+        tables: {orders: {source: orders.parquet, time: at}}
+        metrics: {lost: {table: orders, sql: "count(*) filter (status = 'lost')"}}
+    """
+    status = usual()["cancelled"].map({True: "lost", False: "paid"})
+    folder.write(yaml, orders=usual().assign(status=status.mask(usual()["at"] >= hours.hour(-6), status.str.upper())))
+    found = diagnose(folder, "lost", at="2026-03-18T12:00")
+    assert found.outcome == "unclear" and "no rows for status = lost" in found.summary
+
+
+def test_a_drop_in_one_segment_shows_through_noisy_days_and_an_earlier_storm(folder):
+    days = pd.date_range("2026-01-01", "2026-03-17")
+    amounts = np.random.default_rng(0).normal([1000, 100], [150, 4], (len(days), 2))
+    amounts[-1], amounts[-15, 1] = (1000, 50), 900
+    frame = pd.DataFrame({"day": days.repeat(2).date, "city": ["A", "B"] * len(days), "amount": amounts.ravel()})
+    yaml = """
+        tables: {totals: {source: days.parquet, time: day, dimensions: [city]}}
+        metrics: {sales: {table: totals, sql: sum(amount)}}
+    """
+    found = diagnose(folder.write(yaml, days=frame), "sales on Tuesday")
+    assert found.outcome == "business" and re.search(
+        r"\(city = B\) fell to 50, against the usual (99|10\d)\b", found.summary
+    )
+
+
+def test_nulls_in_a_dimension_that_nobody_picks_rows_by_explain_no_drop(folder):
+    frame = usual()[~recent(usual()) | (usual().index % 4 == 0)]
+    frame = frame.assign(line=frame["line"].mask(recent(frame)))
+    found = diagnose(hours.watch(folder, frame, monitors="{}"), "orders fell")
+    assert found.outcome == "business" and "Column line" in found.also_found[0].statement
+
+
+def test_a_time_outside_the_data_is_told_so(folder):
+    hours.watch(folder, usual().tail(500), monitors="{}")
+    early = diagnose(folder, "table orders on 2025-06-01")
+    assert early.outcome == "unclear" and "begin only on Wed 18 Mar" in early.summary
+    after = diagnose(folder, "what about profit?", at="2026-09-01T09:00")
+    assert "--at 2026-03-18T1" in after.summary and "names no metric" in after.summary
+
+
+def test_a_misspelt_field_is_not_read_as_healthy_and_check_finds_a_broken_folder(folder):
+    with loaded(folder, usual().tail(50), send_mail=FAILED):
+        file = folder.path / "specialists/loader/specialist.yaml"
+        file.write_text(LOADER.replace("run.error}", "run.eror != none}"))
+        found = diagnose(folder, "job send_mail")
+    assert found.outcome == "unclear" and "has the field eror" in found.to_check[0].statement
+    file.write_text(LOADER.replace("given: {job: clue}, ", ""))
+    problem = folder.json("check", status=2)["problems"][0]["message"]
+    assert problem.startswith("specialists/loader/specialist.yaml:") and 'needs "job"' in problem
+
+
 def test_an_incident_is_diagnosed_as_of_its_own_time_and_an_inspection_remembers_the_columns(folder):
     hours.inspect(hours.watch(folder, usual(), monitors="{m: {metric: gmv}}"), -1)
     folder.write(orders=usual().rename(columns={"fare": "amount"}))
@@ -131,6 +197,7 @@ def test_an_incident_is_diagnosed_as_of_its_own_time_and_an_inspection_remembers
     assert "fare is gone, amount was added" in found["summary"] and not found["to_check"]
 
 
+@pytest.mark.slow
 def test_with_nothing_named_all_is_checked_in_parallel_and_a_check_that_fails_goes_to_a_person(folder, monkeypatch):
     together, check = Barrier(3, timeout=30), Desk.check
     monkeypatch.setattr(Desk, "check", lambda *arguments: (together.wait(), check(*arguments)))

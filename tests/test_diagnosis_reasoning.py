@@ -74,6 +74,8 @@ def test_the_rows_that_a_question_names(workspace):
         ("since yesterday", -36, 0),
         ("昨晚", -36, 0),
         ("3月16日", -60, -36),
+        ("on Monday", -60, -36),
+        ("周二", -36, -12),
         ("on 2026-03-16..2026-03-17", -60, -12),
         ("in the last 3 hours", -3, 0),
         ("in the last hour", -1, 0),
@@ -145,6 +147,12 @@ CASES = {
         TABLE,
     ),
     "duplicates explain no drop": ([FELL, seen(TABLE, "duplicates", -3, direction=1)], "business"),
+    "a few duplicates explain no doubling": (
+        [seen(METRIC, "moved", -3, size=1), seen(TABLE, "duplicates", -3, size=0.03)],
+        "business",
+    ),
+    "a table with only a doubt": ([seen(TABLE, "nulls", tentative=True)], "unclear"),
+    "a steady metric with a part gone": ([seen(METRIC, "healthy"), seen(TABLE, "partial", tentative=True)], "unclear"),
     "nulls that the metric does not read": ([FELL, seen(TABLE, "nulls", -3, affects=[])], "business"),
     "duplicates behind a steady metric": (
         [seen(METRIC, "healthy"), seen(TABLE, "duplicates", affects=[METRIC])],

@@ -145,6 +145,7 @@ def test_a_late_table_whose_scheduler_is_down(stage):
     assert any("service prefect does not answer" in each.statement for each in found.to_check)
 
 
+@pytest.mark.slow
 def test_a_true_business_drop_with_healthy_pipelines(stage):
     stage.ran(stage.load, range(4, -1, -1))
     found = stage.diagnose(orders(dropped=True))

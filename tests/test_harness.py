@@ -51,6 +51,7 @@ def log(request):
     return [{"line": f"page {page} line {line}: queue mail-out holds {1000 + line} messages"} for line in range(60)]
 
 
+@pytest.mark.slow
 def test_150_tool_calls_stay_within_the_context_and_keep_the_first_finding(folder):
     first = "Queue mail-out holds 1,059 messages."
     steps = [run("log", page=0), post("r1", first), *(run("log", page=page) for page in range(1, 400))]

@@ -29,6 +29,7 @@ def asking(folder, specialist):
     return lambda operation, **given: perform(Workspace.open(folder.path), specialist, operation, given)
 
 
+@pytest.mark.slow
 def test_the_scheduler_reads_runs_and_pages_through_a_log(folder, prefect_server, monkeypatch):
     monkeypatch.setenv("PREFECT_API_URL", prefect_server.api)
     job = prefect_server.deployment("sp-train/nightly")

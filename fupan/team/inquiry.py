@@ -15,7 +15,7 @@ from fupan.incidents import Incident
 from fupan.inspection.disclosure import disclosed
 from fupan.inspection.rounds import parse_time
 from fupan.periods import DAY, HOUR
-from fupan.settings.fields import Language, Segment
+from fupan.settings.fields import Language, Segment, Value
 from fupan.store.database import connect
 from fupan.store.incidents import find_incident
 from fupan.store.runs import new_run
@@ -23,6 +23,7 @@ from fupan.team.lineage import Lineage
 from fupan.team.specialists import Specialist, find_specialists
 from fupan.team.window import LONGEST, Window, plainer, read_window, take_clocks
 from fupan.voice import Voice
+from fupan.warehouse.activity import impatient
 from fupan.warehouse.door import open_warehouse
 from fupan.wording import phrases, printable
 from fupan.workspace import Workspace
@@ -85,13 +86,10 @@ def open_inquiry(
     settings, clock = workspace.settings, datetime.now(UTC)
     spoken: Language = "zh" if re.search(r"[\u4e00-\u9fff]", question) else "en" if question else settings.language
     workspace = replace(workspace, settings=settings.model_copy(update={"language": language or spoken}))
-    workspace = _impatient(workspace, settings.diagnosis.query_seconds)
+    workspace = impatient(workspace, settings.diagnosis.query_seconds)
 
-    run, now, known = (
-        run or new_run(clock.astimezone(settings.zone)),
-        parse_time(at, settings) if at else clock,
-        Matter(),
-    )
+    run = run or new_run(clock.astimezone(settings.zone))
+    now, known = parse_time(at, settings) if at else clock, Matter()
     if incident:
         found = _find_incident(workspace, incident.strip())
         now = now if at else _last_seen(workspace, found, clock)
@@ -125,9 +123,8 @@ def read_matter(
     tokens = vocabulary.scan(text := tidy(text), today)
     dates = [token.meanings[0] for token in tokens if token.kind == "date"]
     scope: Segment = {}
-    if any(token.kind == "unknown" for token in tokens) and not any(
-        token.kind.startswith("except") for token in tokens
-    ):
+    kinds = {token.kind for token in tokens}
+    if "unknown" in kinds and not any(kind.startswith("except") for kind in kinds):
         scope = _read_scope(workspace, run, lineage, [*clues, *asked], written, now)
     return Matter(list(dict.fromkeys(clues)), scope, read_window(timed, dates, clocks, now, zone))
 
@@ -180,9 +177,9 @@ def _read_scope(
     tables = dict.fromkeys(table.name for clue in clues if clue.kind == "metric" for table in lineage.upstream(clue))
     if not tables:
         return {}
-    vocabulary, scope = Vocabulary(lineage.dictionary), defaultdict(list)
+    vocabulary, scope = Vocabulary(lineage.dictionary), defaultdict[str, list[Value]](list)
     # A table that cannot be read is what the team is here to find.
-    with suppress(FupanError), open_warehouse(_impatient(workspace, SCOPE_SECONDS), run) as warehouse:
+    with suppress(FupanError), open_warehouse(impatient(workspace, SCOPE_SECONDS), run) as warehouse:
         for table in tables:
             for name in lineage.dictionary.reachable(table):
                 vocabulary.add_values(name, find_values(warehouse, table, name, text).found)
@@ -191,13 +188,6 @@ def _read_scope(
             name = token.meanings[0][0]  # Of that dimension, every spelling: "north" and "NORTH".
             scope[name] += [value for dimension, value in token.meanings if dimension == name]
     return dict(scope)
-
-
-def _impatient(workspace: Workspace, seconds: float) -> Workspace:
-    """A locked table must not hold up the search for its lock."""
-    settings = workspace.settings
-    limits = settings.limits.model_copy(update={"seconds": min(settings.limits.seconds, seconds)})
-    return replace(workspace, settings=settings.model_copy(update={"limits": limits}))
 
 
 def _find_incident(workspace: Workspace, id: str) -> Incident:

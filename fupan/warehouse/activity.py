@@ -67,17 +67,22 @@ def read_activity(
     if not workspace.caller.sees_all:
         raise Refusal("running queries can hold any data, so only an unlimited data role may read them.")
     sql, started = statement(sql, kind_of(workspace, connection), values, most), perf_counter()
-    limits = workspace.settings.limits.model_copy(update={"seconds": min(SECONDS, workspace.settings.limits.seconds)})
-    hurried = replace(workspace, settings=workspace.settings.model_copy(update={"limits": limits}))
     with open_store(workspace) as store:
         try:
-            with closing(connect(hurried, connection)) as server, server.plain_errors():
+            with closing(connect(impatient(workspace, SECONDS), connection)) as server, server.plain_errors():
                 rows = server.fetch(sql)[:most].to_pylist()
         except FupanError as error:
             log_query(store, run, sql, perf_counter() - started, error=str(error))
             raise
         log_query(store, run, sql, perf_counter() - started, row_count=len(rows), cut=len(rows) == most)
     return [{name.lower(): _plain(value) for name, value in row.items()} for row in rows]
+
+
+def impatient(workspace: Workspace, seconds: float) -> Workspace:
+    """A locked table must not hold up the search for its lock."""
+    settings = workspace.settings
+    limits = settings.limits.model_copy(update={"seconds": min(settings.limits.seconds, seconds)})
+    return replace(workspace, settings=settings.model_copy(update={"limits": limits}))
 
 
 def _plain(value: Any) -> Any:

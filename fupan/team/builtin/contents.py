@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 from math import inf
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sqlglot import exp
 
@@ -24,38 +22,16 @@ from fupan.semantic.expressions import column
 from fupan.semantic.parts import Part, row_count
 from fupan.semantic.restriction import hidden_columns
 from fupan.settings.fields import Value
+from fupan.team.builtin.buckets import Excess, Lapse, find_excess, find_lapses, find_rescaled
 from fupan.team.builtin.looking import Found, Look
 from fupan.warehouse.probes import duplicated_keys
 
 USUAL: dict[Grain, timedelta] = {"hour": 8 * DAY, "day": 4 * WEEK}
 """How much before the window tells what is usual."""
 DUPLICATES_MAY_RISE, ALWAYS_FILLED = 0.02, 0.002
-FEWEST_ROWS, BUSY_PART, MOST_PARTS = 5, 15, 20_000
-RESCALED = 30
-"""A bucket's largest value is noisy, so cents in place of dollars may show as less than a hundredfold."""
-TIME, ROWS, KEYED, UNIQUE = "_time", "_rows", "_keyed", "_unique"
+FEWEST_ROWS, MOST_PARTS = 5, 20_000
+TIME, VALUE, ROWS, KEYED, UNIQUE = "_time", "_value", "_rows", "_keyed", "_unique"
 _NESTED = re.compile(r"\[|STRUCT|MAP|JSON|BLOB")
-
-
-@dataclass(frozen=True)
-class Excess:
-    """The buckets in which too many rows are of some kind."""
-
-    start: datetime
-    end: datetime
-    over: bool
-    count: int
-    share: float
-    usual: float
-    """The share of all the rows before it began."""
-
-
-@dataclass(frozen=True)
-class Lapse:
-    start: datetime
-    end: datetime
-    over: bool
-    usual: int
 
 
 class Contents:
@@ -64,6 +40,7 @@ class Contents:
         self.subject, self.settings = Clue(kind="table", name=table), look.warehouse.dictionary.tables[table]
         self.zone, self.readers = look.round.settings.zone, column_readers(look, table)
         self.grain: Grain = "hour" if fresh.hourly else "day"
+        self.fewest = 1 if fresh.regular else FEWEST_ROWS  # In a table of totals, every row tells.
         self.end = min(look.assignment.end, look.round.at)
         self.complete = floor(min(self.end, fresh.due), self.grain, self.zone)
         self.start = floor(min(look.assignment.start, self.complete - STEPS[self.grain] / 2), self.grain, self.zone)
@@ -121,29 +98,12 @@ class Contents:
 
     def _framed(self, table: Any) -> pd.DataFrame:
         frame: pd.DataFrame = table.to_pandas()
-        times = pd.DatetimeIndex(frame.pop(TIME))
+        times = pd.DatetimeIndex(frame.pop(TIME), name=TIME)
         zoned = times if times.tz else times.tz_localize(self.zone, ambiguous=False, nonexistent="shift_forward")
         return frame.set_index(zoned.tz_convert("UTC"))
 
     def _excess(self, counts: pd.Series, may_rise: float) -> Excess | None:
-        """Buckets are held to the median, since the fault may have begun before the window."""
-        rows, inside = self.buckets[ROWS], self.buckets.index >= self.start
-        before = ~inside if (~inside).any() else inside
-        usual = float((counts / rows)[before].median())
-        expected = rows * (chance := max(usual, float((counts / rows)[before].quantile(0.75))))
-        odd = (counts - expected > 4 * (expected * (1 - chance)) ** 0.5) & (counts / rows > usual + may_rise)
-        fewest = 1 if self.fresh.regular else FEWEST_ROWS  # In a table of totals, every row tells.
-        if not (found := odd & inside).any() or (counts - expected)[found].sum() < fewest:
-            return None
-        first, last = counts.index[found][[0, -1]]
-        # It began where the unbroken run of such buckets did.
-        calm = counts.index[~odd & (counts.index < first)]
-        first = counts.index[counts.index > calm[-1]][0] if len(calm) else counts.index[0]
-        earlier = counts.index < first
-        usual = counts[earlier].sum() / rows[earlier].sum() if earlier.any() else usual
-        during = (counts.index >= first) & (counts.index <= last)
-        count, end = int(counts[during].sum()), last.to_pydatetime() + STEPS[self.grain]
-        return Excess(first.to_pydatetime(), end, last < counts.index[-1], count, count / rows[during].sum(), usual)
+        return find_excess(counts, self.buckets[ROWS], self.start, STEPS[self.grain], may_rise, self.fewest)
 
     def _fault(self, kind: str, excess: Excess, name: str = "", **more: Any) -> Found:
         share, usual = (
@@ -159,8 +119,11 @@ class Contents:
 
     def _duplicates(self) -> Iterator[Found]:
         if excess := self._excess(self.buckets[KEYED] - self.buckets[UNIQUE], DUPLICATES_MAY_RISE):
-            push = {"direction": 1, "size": (excess.share - excess.usual) / (1 - excess.share)}
-            yield self._fault("duplicates", excess, affects=self.look.lineage.downstream(self.subject), **push)
+            size, affects = (
+                (excess.share - excess.usual) / (1 - excess.share),
+                self.look.lineage.downstream(self.subject),
+            )
+            yield self._fault("duplicates", excess, direction=1, size=size, affects=affects)
         elif self.settings.key:
             # Too few to move a metric, or repeated at another time, which one bucket does not show.
             window = to_local(self.start, self.zone), self.span[1]
@@ -186,7 +149,7 @@ class Contents:
                 lowest, highest = self.settings.ranges[name]
                 odd = (low < (-inf if lowest is None else lowest)) | (high > (inf if highest is None else highest))
             else:
-                odd = self._rescaled(np.maximum(low.abs(), high.abs()), self.buckets[f"count({name})"])
+                odd = find_rescaled(low, high, self.buckets[f"count({name})"] >= self.fewest, self.start)
             if (odd & inside).any() and odd[~inside].mean() < 0.25:
                 at = self.buckets.index[odd & inside][0]
                 ends = [
@@ -203,62 +166,31 @@ class Contents:
                 evidence = self.look.evidence(self.subject, "checks", "fault", "range", said, next_step=step, **more)
                 yield evidence, self.rows(f"min({name})", f"max({name})")
 
-    def _rescaled(self, largest: Any, counts: pd.Series) -> pd.Series:
-        """Buckets whose largest value is far from any before. A few rows may all be small by chance."""
-        enough = counts >= (1 if self.fresh.regular else FEWEST_ROWS)
-        before = self.buckets.index < self.start
-        usual, known = largest[before & (counts > 0)].median(), largest[before & enough]
-        grown = (largest > max(RESCALED * usual, 2 * largest[before].max())) & (usual > 0)
-        shrunk = enough & (largest < min(usual / RESCALED, known.min() / 2)) & (len(known) > 0)
-        return pd.Series(grown | shrunk)
-
     def _gone(self) -> Iterator[Found]:
-        """A value that has stopped while the others go on. It may be a failed load, or a city that closed."""
-        rows, times = row_count(self.table), self.buckets.index[self.buckets.index < self.complete]
-        scope = self.look.assignment.scope
-        wanted = self._states() | {name: scope.get(name) for name in self.dimensions}
+        scope, times = self.look.assignment.scope, self.buckets.index[self.buckets.index < self.complete]
+        rows, wanted = row_count(self.table), self._states() | {name: scope.get(name) for name in self.dimensions}
         for name, values in wanted.items():
             term = terms.dimension(name) if name in self.dimensions else _own_column(self.table, name)
-            keys = {TIME: terms.bucket(self.grain), "_value": term}
+            keys = {TIME: terms.bucket(self.grain), VALUE: term}
             result = self.look.warehouse.fetch(Selection([rows], [self.span], keys), MOST_PARTS)
-            by_value = [] if result.cut else self._framed(result.table).groupby("_value")[rows.name]
-            lapses = [
-                (lapse, str(value))
-                for value, own in by_value
-                if values is None or value in values
-                for lapse in self._lapses(own.groupby(level=0).sum().reindex(times, fill_value=0))
-            ]
-            if lapses:
-                yield self._partial(name, *max(lapses, key=lambda each: each[0].usual))
+            if result.cut:
+                continue
+            cells = self._framed(result.table).groupby([TIME, VALUE])[rows.name].sum()
+            counts = cells.unstack(fill_value=0).reindex(times, fill_value=0)
+            lapses = find_lapses(counts, self.start, STEPS[self.grain], self.fresh.regular)
+            asked = (each for each in lapses if values is None or each.value in map(str, values))
+            if lapse := max(asked, key=lambda each: each.usual, default=None):
+                yield self._partial(name, lapse)
                 return
 
-    def _lapses(self, counts: pd.Series) -> Iterator[Lapse]:
-        """One value's runs of empty buckets that reach into the window, and were not empty days or a week before."""
-        step, empty = STEPS[self.grain], counts == 0
-        for _, run in counts[empty].groupby((~empty).cumsum()[empty]):
-            start, end = run.index[0].to_pydatetime(), run.index[-1].to_pydatetime() + step
-            if end <= self.start:
-                continue
-            stride = DAY * -(-(end - start) // DAY)
-            usual = min(
-                int(counts[(counts.index >= start - by) & (counts.index < end - by)].sum()) for by in (stride, WEEK)
-            )
-            before = counts[counts.index < start]
-            # In a table of totals, a value has the very same few rows each week.
-            weekly = before[(start - before.index) % WEEK == timedelta()]
-            is_total = self.fresh.regular or (len(weekly) >= 3 and weekly.nunique() == 1 and before.all())
-            if usual >= (1 if is_total else BUSY_PART):
-                yield Lapse(start, end, over=run.index[-1] < counts.index[-1], usual=usual)
-
-    def _partial(self, name: str, lapse: Lapse, value: str) -> Found:
-        segment, stretch = self.voice.segment({name: [value]}), self.look.stretch(lapse.start, lapse.end)
+    def _partial(self, name: str, lapse: Lapse) -> Found:
+        segment, stretch = self.voice.segment({name: [lapse.value]}), self.look.stretch(lapse.start, lapse.end)
         words = {"table": self.table, "segment": segment, "stretch": stretch, "usual": f"{lapse.usual:,}"}
         said, step = (self.voice.say(f"diagnosis_{part}.partial", **words) for part in ("table", "remedy"))
-        more = {"at": lapse.start, "until": lapse.end if lapse.over else None, "direction": -1, "next_step": step}
-        if name not in self.dimensions:
-            more |= {"affects": self._reading(name), "direction": 0}
+        reach: dict[str, Any] = {"direction": -1} if name in self.dimensions else {"affects": self._reading(name)}
+        more = {"at": lapse.start, "until": lapse.end if lapse.over else None, "next_step": step, **reach}
         evidence = self.look.evidence(self.subject, "checks", "fault", "partial", said, tentative=True, **more)
-        return evidence, [{"column": name, "value": value, "rows": 0, "usual": lapse.usual}]
+        return evidence, [{"column": name, "value": lapse.value, "rows": 0, "usual": lapse.usual}]
 
     def _states(self) -> dict[str, list[Value]]:
         """The texts that metrics look for, such as a status. If the source renames one, its metric falls to nothing."""

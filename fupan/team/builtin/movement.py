@@ -52,17 +52,16 @@ class Movement:
         total = stretches.whole() if stretches else Reading(self.aim.scope, np.nan)
         whole = self._watch(self.aim)
         for watch in self._watches(whole):
-            signals = self._anomalies(watch)
-            if not signals and watch is whole and total.shifted:
-                signals = [self._signal(first, end, total)]
-            if signals:
+            if signals := self._anomalies(watch):
                 yield from self._moved(signals, self._drill(watch, signals))
                 return
-        if stretches and (part := stretches.shifted_segment()):
+        if total.shifted:
+            signals = [self._signal(first, end, total)]
+            yield from self._moved(signals, self._drill(whole, signals) if whole else None)
+        elif stretches and (part := stretches.shifted_segment()):
             words, _ = self._compared(self.grid.edges[first], self.grid.edges[end], total)
-            yield from self._moved(
-                [self._signal(first, end, part)], None, self.voice.say("diagnosis_metric.in_all", **words)
-            )
+            in_all = self.voice.say("diagnosis_metric.in_all", **words)
+            yield from self._moved([self._signal(first, end, part)], None, in_all)
         elif not self.holes:
             yield self._steady(whole, first, end, total)
 
@@ -123,7 +122,8 @@ class Movement:
     def _moved(self, signals: list[Signal], drill: Drill | None, *more: str) -> Iterator[Found]:
         incident = Incident(id="", strands=signals)
         lead, last = incident.lead, max(signals, key=lambda each: each.end)
-        if drill and drill.whole and drill.whole.baseline.value is not None:
+        # The detector's signals hold one bucket each, so the drill-down gives the figures of them all.
+        if lead.worst and drill and drill.whole and drill.whole.baseline.value is not None:
             start, end, figures = drill.start, drill.end, (drill.whole.current, drill.whole.baseline)
             reading = Reading(incident.watched, *map(float, figures))
         else:

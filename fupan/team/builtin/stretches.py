@@ -21,6 +21,8 @@ from fupan.warehouse.door import Result, Warehouse
 LIKE_STRETCHES, FEWEST_LIKE, NOISE_DAYS = 8, 3, 28
 LEAST_GROWTH, LEAST_SPREAD, CHANCE = 0.05, 0.005, 0.005
 SEGMENT_GROWTH, SEGMENT_SHARE, SEGMENT_ROWS = 0.2, 0.05, 20
+WILD = 8
+"""In median misses, which is over five standard deviations."""
 MOST_DIMENSIONS, MOST_CELLS = 8, 20_000
 WHEN, VALUE = "_when", "_value"
 
@@ -68,13 +70,18 @@ class Stretches:
 
     def shifted_segment(self) -> Reading | None:
         """Of the large values of each dimension, the one furthest out. They share one chance of a false alarm."""
+        if (self.kinds == 0).sum() < FEWEST_LIKE:
+            return None
         large = []
         for name in self.warehouse.dictionary.dimensions(self.aim.measure)[:MOST_DIMENSIONS]:
             result = self.warehouse.fetch(self._selection({VALUE: terms.dimension(name)}), MOST_CELLS)
             series = {} if result.cut else self._series(result, [row[VALUE] for row in result.rows])
             usual = {value: rows[self.kinds == 0].mean() for value, (_, rows) in series.items()}
-            fewest = max(SEGMENT_SHARE * sum(usual.values()), SEGMENT_ROWS)
-            large += [({name: [value]}, series[value]) for value in series if usual[value] >= fewest]
+            for value, (values, rows) in series.items():
+                # In a table of totals a value has few rows, and always as many.
+                enough = usual[value] >= SEGMENT_ROWS or (self.aim.scales and np.ptp(rows[self.kinds == 0]) == 0)
+                if enough and usual[value] >= SEGMENT_SHARE * sum(usual.values()):
+                    large.append(({name: [value]}, (values, rows)))
         readings = (
             self._reading(self.aim.scope | segment, *each, CHANCE / len(large), SEGMENT_GROWTH)
             for segment, each in large
@@ -103,12 +110,13 @@ class Stretches:
     def _reading(self, segment: Segment, values: Floats, rows: Floats, chance: float, growth: float) -> Reading:
         """Student's prediction interval, on square roots, which even out the noise of small and large amounts."""
         current, known = float(values[0]), np.isfinite(values)
+        rooted = bool((values[known] >= 0).all())
+        scaled = np.sqrt(np.where(known, values, 0)) if rooted else values
+        known &= ~self._wild(scaled, known, self._counting_noise(rows[0]))
         like = values[known & (self.kinds == 0)]
         usual = float(like.mean()) if len(like) else np.nan
         if len(like) < FEWEST_LIKE:
             return Reading(segment, current, usual)
-        rooted = bool((values[known] >= 0).all())
-        scaled = np.sqrt(np.where(known, values, 0)) if rooted else values
         groups = [scaled[known & (self.kinds == kind)] for kind in range(7)]
         freedom = sum(len(each) - 1 for each in groups if len(each))
         pooled = sum(each.var() * len(each) for each in groups if len(each)) / freedom
@@ -119,6 +127,17 @@ class Stretches:
         low, high = (max(low, 0) ** 2, high**2) if rooted else (low, high)
         least = growth * abs(usual)
         return Reading(segment, current, usual, min(low, usual - least), max(high, usual + least))
+
+    def _wild(self, scaled: Floats, known: NDArray[np.bool_], noise: float) -> NDArray[np.bool_]:
+        """An earlier storm must not hide this one. It takes more than three of a kind to tell which is the odd one."""
+        misses = np.full(len(scaled), np.nan)
+        for kind in range(7):
+            if (own := known & (self.kinds == kind)).sum() > FEWEST_LIKE:
+                misses[own] = np.abs(scaled[own] - np.median(scaled[own]))
+        if np.isnan(misses).all():
+            return np.zeros_like(known)
+        floor = max(noise, LEAST_SPREAD * float(np.abs(scaled[known]).mean()))
+        return np.asarray(misses > WILD * max(float(np.nanmedian(misses)), floor))
 
     def _counting_noise(self, rows: float) -> float:
         """The root of a count varies by a half, whatever its size."""

@@ -13,7 +13,7 @@ from fupan.evidence import Assignment, Clue, Evidence
 from fupan.periods import HOUR
 from fupan.settings.fields import listed
 from fupan.team import builtin
-from fupan.team.specialists.expressions import evaluate, render
+from fupan.team.specialists.expressions import compared_fields, evaluate, render
 from fupan.team.specialists.folder import Check, Finding, Step, Wording
 from fupan.team.specialists.operations import Row, Rows, as_json, builtin_named, read
 from fupan.team.specialists.roster import Specialist, find_specialists, specialist_of
@@ -21,7 +21,7 @@ from fupan.team.specialists.tables import affected
 from fupan.wording import phrases
 from fupan.workspace import Workspace
 
-MOST_MENTIONS = 3
+MOST_MENTIONS, MOST_FIELDS = 3, 20
 Names = dict[str, Any]
 Shown = tuple[Evidence, list[Row]]
 
@@ -171,6 +171,12 @@ class _Examination:
         if not steps:
             return [names]
         step, found = steps[0], self._rows(steps[0], names)
+        # A misspelt field equals nothing, which would read as healthy.
+        fields = sorted({field for row in found.rows for field in row})
+        for field in compared_fields(step.where, step.name) if step.where and fields else ():
+            if field not in fields:
+                known = ", ".join(fields[:MOST_FIELDS])
+                raise Refusal(_say(self.workspace, "no_field", operation=step.operation, field=field, known=known))
         each = [names | {step.name: row} for row in found.rows]
         each = [names for names in each if not step.where or evaluate(step.where, names)]
         if found.cut and not each:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from functools import cache
 from typing import Any
 
-from jinja2 import ChainableUndefined, Template, TemplateSyntaxError, Undefined, meta, pass_context
+from jinja2 import ChainableUndefined, Template, TemplateSyntaxError, Undefined, meta, nodes, pass_context
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from pydantic import TypeAdapter
@@ -96,6 +96,14 @@ def names_in(template: str) -> set[str]:
         return meta.find_undeclared_variables(_environment.parse(template))
     except TemplateSyntaxError as error:
         raise InputError(f"`{template}` cannot be read: {str(error.message).rstrip('.')}. Correct it.") from None
+
+
+@cache
+def compared_fields(source: str, name: str) -> list[str]:
+    """Such as `state` in `task.state == 'FAILED'`."""
+    sides = (each.expr for each in _environment.parse(f"{{{{ {source} }}}}").find_all(nodes.Compare))
+    fields = (each for each in sides if isinstance(each, nodes.Getattr))
+    return [each.attr for each in fields if isinstance(each.node, nodes.Name) and each.node.name == name]
 
 
 def _defined(value: Any) -> Any:

@@ -173,6 +173,9 @@ class Folder(Block):
             _require_known(step.operation, operations, "operation")
             for name in step.given:
                 _require_known(name, operations[step.operation].parameters, f"parameter of {step.operation}")
+            for name, parameter in operations[step.operation].parameters.items():
+                if parameter.required and name not in step.given:
+                    raise InputError(f'operation {step.operation} needs "{name}". Add it under `given`.')
         return checks
 
 

@@ -34,13 +34,12 @@ class Rows:
 def perform(
     workspace: Workspace,
     specialist: Specialist | str,
-    operation: Operation | str,
+    operation: str,
     parameters: Mapping[str, Any],
     run: str | None = None,
 ) -> list[Row]:
     """Rows that JSON can hold, without secrets. If there were too many, the last says so. `run` goes in the log."""
-    name = operation if isinstance(operation, str) else operation.id
-    found = read(workspace, specialist_of(workspace, specialist), name, parameters, run)
+    found = read(workspace, specialist_of(workspace, specialist), operation, parameters, run)
     note = [{"note": f"Only the first {len(found.rows)} rows were read."}] if found.cut else []
     return [*as_json(found.rows), *note]
 
