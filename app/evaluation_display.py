@@ -8,13 +8,14 @@ import click
 from pydantic_core import to_json
 
 from fupan.evaluation.attempts import Attempt
-from fupan.evaluation.cases import Filed, QuestionCase, Row
+from fupan.evaluation.cases import Filed, QuestionCase
 from fupan.evaluation.changes import Changes
 from fupan.evaluation.drafts.gathering import Gathered
 from fupan.evaluation.evaluating import Evaluation
 from fupan.evaluation.notices import cell, describe_case, describe_failure, summarise
 from fupan.evaluation.tuning.snapshots import Tuning
 from fupan.evaluation.values import MetricChange
+from fupan.rows import Row
 from fupan.voice import Voice
 from fupan.wording import printable
 from fupan.workspace import Workspace

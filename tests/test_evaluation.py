@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from fupan.evaluation.attempts import Attempt
 from fupan.evaluation.retrospectives import attribution
-from fupan.evaluation.rows import same_rows, within
 from fupan.evaluation.scores import find_drops, score, unsteady
+from fupan.rows import same_rows, within
 from tests.chat_services import Webhook
 from tests.evaluations import (
     IN_WEEK,

@@ -401,3 +401,8 @@ def test_fupan_ask_reaches_the_model(shop):
 def test_a_typed_query_measures_only_what_is_asked_for(shop, question, take, of, tier):
     where = [{"column": "orders.city", "op": "=", "values": ["Leeds"]}]
     assert shop.answer(question, plan(measure(take, of), where=where))[0].tier == tier
+
+
+def test_an_empty_result_is_not_filled_with_a_value_in_another_script(shop):
+    asked, other = (sql(f"SELECT sum(km) AS km FROM orders WHERE city = '{city}'") for city in ("拉萨", "Leeds"))
+    assert shop.answer("拉萨的总里程", asked, other)[0].tier == "rejected"

@@ -1,15 +1,19 @@
+from functools import partial
+from zoneinfo import ZoneInfo
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fupan.ask.generated import voting as votes
 from fupan.ask.generated.candidates import Found
-from fupan.ask.generated.voting import agree
 from tests.model_server import HANG, OUTAGES, ModelServer
 from tests.shop import ORDERS, Shop, measure, plan, sql
 
 TYPED = plan(measure("sum", "orders.km"))
 RIGHT, WRONG = sql("SELECT sum(km) AS far FROM orders"), sql("SELECT sum(distinct km) FROM orders")
 BROKEN, UNFIT = sql("SELECT nothing FROM orders"), {"query": None}
+agree = partial(votes.agree, zone=ZoneInfo("Asia/Shanghai"))
 
 
 @pytest.fixture(scope="module")

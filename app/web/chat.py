@@ -62,7 +62,7 @@ def send(visit: Viewer) -> Response:
         if started := _desk(visit).start(caller.name, question, name, work):
             wait([started.done], QUICK_SECONDS)
         elif not conversations.add_to_diagnosis(visit.workspace, name, question):
-            return _page(visit, about, panel, 409, problem=visit.say("chat.busy"), typed=question)
+            return _page(visit, about, panel, 409, visit.say("chat.busy"), question)
     return visit.keep(_back(visit, "latest"), "chat", name)
 
 
@@ -99,7 +99,7 @@ def verify(visit: Reviewer, run: Run) -> Response:
     return _back(visit, run)
 
 
-def _page(visit: Visit, about: str, panel: bool, status: int = 200, **shown: str) -> Response:
+def _page(visit: Visit, about: str, panel: bool, status: int = 200, problem: str = "", typed: str = "") -> Response:
     visit.request.state.policy = POLICY
     settings, name = restricted(visit.workspace).settings, _name(visit)
     # Looked at before the store is read, so that an answer which comes in between is not missed.
@@ -111,7 +111,7 @@ def _page(visit: Visit, about: str, panel: bool, status: int = 200, **shown: str
         if (error := pending.done.exception()) and not isinstance(error, FupanError):
             raise error
         if error and not (exchanges and exchanges[-1].reply.sentence == str(error)):
-            shown = {"problem": visit.explain(error), "typed": pending.question}
+            problem, typed = visit.explain(error), pending.question
     latest = exchanges[-1] if working and exchanges and exchanges[-1].question == working.question else None
     under_way = latest and not latest.reply.report and (latest.reply.why or latest.reply.tier == "diagnosis")
     return visit.page(
@@ -126,7 +126,8 @@ def _page(visit: Visit, about: str, panel: bool, status: int = 200, **shown: str
         answers=answers,
         figure=figure,
         most_rows=MOST_ROWS,
-        **{"typed": ""} | shown,
+        problem=problem,
+        typed=typed,
     )
 
 

@@ -7,9 +7,10 @@ from time import monotonic
 from typing import Literal
 
 from fupan.claims import Frozen
-from fupan.evaluation.cases import Row, Section
+from fupan.evaluation.cases import Section
 from fupan.llm.tracing import attach, current, traced
 from fupan.replies import Lack, Tier
+from fupan.rows import Row
 from fupan.store.database import connect
 from fupan.store.runs import finish_run, new_run, open_run
 from fupan.workspace import Workspace

@@ -9,14 +9,14 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fupan.errors import InputError, suggest
 from fupan.periods import Grain
-from fupan.settings.fields import Block, Days, Names, Text, Value, Values, listed
+from fupan.rows import Row
+from fupan.settings.fields import Block, Days, Names, Text, Values, listed
 from fupan.workspace import MOST_BYTES, Workspace
 from fupan.yaml_files import position, read_yaml
 
 FOLDER = "evaluation"
 MOST_ROWS = 500
 
-Row = dict[str, Value]
 Section = Literal["questions", "retrospectives"]
 
 

@@ -7,15 +7,15 @@ from operator import attrgetter
 from fupan.ask.certified import by_dictionary
 from fupan.claims import Frozen
 from fupan.evaluation.attempts import SHOWN_ROWS, Attempt, Outcome
-from fupan.evaluation.cases import Filed, QuestionCase, Row, load_cases
+from fupan.evaluation.cases import Filed, QuestionCase, load_cases
 from fupan.evaluation.history import as_of
 from fupan.evaluation.questions import reply_to
 from fupan.evaluation.retrospectives import Retrospect
-from fupan.evaluation.rows import same_rows
 from fupan.evaluation.scores import RANKS, typical
 from fupan.evaluation.suite import Desk, open_desk, prepare, repeats_for
 from fupan.evaluation.values import MetricChange, compare_metrics
 from fupan.periods import Period
+from fupan.rows import Row, same_rows
 from fupan.semantic.dictionary import Dictionary
 from fupan.store.database import connect
 from fupan.store.exchanges import recent_exchanges

@@ -9,11 +9,11 @@ from fupan.errors import FupanError, ServiceError
 from fupan.evaluation.attempts import Attempt, Failure, showing
 from fupan.evaluation.cases import Query, QuestionCase, Subject
 from fupan.evaluation.references import Expected
-from fupan.evaluation.rows import same_rows, within
 from fupan.llm.tracing import current
 from fupan.lookups import Lookup
 from fupan.periods import Period
 from fupan.replies import Asked, Lack, Reply, Turn
+from fupan.rows import same_rows, within
 from fupan.segments import lies_within
 from fupan.settings.fields import Language, Segment
 from fupan.warehouse.door import Warehouse

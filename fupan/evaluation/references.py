@@ -11,9 +11,9 @@ from sqlglot import exp
 
 from fupan.claims import Frozen
 from fupan.errors import Refusal
-from fupan.evaluation.cases import MOST_ROWS, Query, QuestionCase, Row
-from fupan.evaluation.rows import same_rows
+from fupan.evaluation.cases import MOST_ROWS, Query, QuestionCase
 from fupan.investigation.query import answer_query
+from fupan.rows import Row, same_rows
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import parse_query
 from fupan.settings.fields import Value

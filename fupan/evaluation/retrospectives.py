@@ -8,11 +8,12 @@ from statistics import fmean
 from fupan.brief import Brief, Request
 from fupan.errors import FupanError, ServiceError
 from fupan.evaluation.attempts import Attempt, Failure, showing
-from fupan.evaluation.cases import RetrospectiveCase, Row, Subject
+from fupan.evaluation.cases import RetrospectiveCase, Subject
 from fupan.evaluation.references import as_filters
 from fupan.findings import Findings
 from fupan.investigation.confirm import confirm
 from fupan.llm.tracing import span
+from fupan.rows import Row
 from fupan.settings.fields import Segment
 from fupan.warehouse.door import Warehouse
 

@@ -6,9 +6,9 @@ from typing import Literal, get_args
 from fupan.claims import Frozen
 from fupan.errors import InputError, Refusal
 from fupan.evaluation.references import digest
-from fupan.evaluation.rows import within
 from fupan.investigation.query import answer_query
 from fupan.periods import Grain
+from fupan.rows import within
 from fupan.settings.fields import Value
 from fupan.warehouse.door import Warehouse
 

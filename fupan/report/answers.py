@@ -1,10 +1,11 @@
 """An answer as a table, as text and as a chart."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
 from fupan.claims import Claim
-from fupan.lookups import WEEKDAY, Figure
+from fupan.lookups import TIME, WEEKDAY, Figure
 from fupan.replies import Reply, Source
 from fupan.report.page import escape_markdown
 from fupan.settings import Settings
@@ -13,7 +14,8 @@ from fupan.voice import Voice
 from fupan.wording import printable
 
 MOST_TEXT_ROWS = 20
-_TIMES = {"hour": "%Y-%m-%d %H:%M", "month": "%Y-%m", "quarter": "%Y-%m", "year": "%Y"}
+_MOMENT = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)T(?P<time>\d\d:\d\d:\d\d)([+-]\d\d:\d\d)?")
+_DAY_CHARACTERS = {"month": 7, "quarter": 7, "year": 4}
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,13 @@ def untold(reply: Reply) -> list[Source]:
 
 def route(reply: Reply, voice: Voice) -> str:
     """How it was answered, and so how far it can be trusted."""
-    kind = "retrospective" if reply.why else "source" if reply.sources and not reply.sql else reply.tier
-    kind = "choice" if reply.lack == "choice" else "verified" if kind == "sql" and reply.verified else kind
+    special = {
+        "choice": reply.lack == "choice",
+        "retrospective": reply.why,
+        "source": reply.sources and not reply.sql,
+        "verified": reply.tier == "sql" and reply.verified,
+    }
+    kind = next((name for name, holds in special.items() if holds), reply.tier)
     agreed = [] if reply.confidence is None else [voice.say("answer.agreement", share=f"{reply.confidence:.0%}")]
     return " · ".join([voice.say(f"route.{kind}"), *agreed])
 
@@ -94,8 +101,11 @@ def _table(reply: Reply, voice: Voice) -> list[str]:
 
 
 def cell(reply: Reply, name: str, value: Value, voice: Voice) -> str:
-    if name == "time" and name in reply.keys and reply.lookup and isinstance(value, str):
-        return f"{datetime.fromisoformat(value):{_TIMES.get(reply.lookup.grain or '', '%Y-%m-%d')}}"
+    if isinstance(value, str) and (moment := _MOMENT.fullmatch(value)):
+        grain = reply.lookup.grain if reply.lookup and name == TIME else None
+        exact = grain == "hour" or moment["time"] != "00:00:00"
+        day = moment["day"][: _DAY_CHARACTERS.get(grain or "")]
+        return f"{day} {moment['time'].removesuffix(':00')}" if exact else day
     if name == WEEKDAY and reply.lookup and isinstance(value, int):
         return voice.say("answer.weekday", name=voice.phrase("date.weekdays").split()[value - 1])
     if name in reply.keys or isinstance(value, str | bool):

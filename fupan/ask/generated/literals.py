@@ -71,11 +71,11 @@ def loosens(before: exp.Query, absent: Sequence[Absent], after: exp.Query) -> bo
 
 
 def _could_be(asked: str, spelt: str) -> bool:
-    """A longer form, a slip, initials or a translation."""
+    """A longer form, a slip or initials. A translation cannot be told from another value."""
     initials = "".join(word[0] for word in words.fold(asked).split())
     short = len(initials) > 1 and words.fold(spelt).startswith(initials)
     close = get_close_matches(words.fold(asked), [words.fold(spelt)], cutoff=0.8)
-    return bool(words.holds(spelt, asked) or close or short or asked.isascii() != spelt.isascii())
+    return bool(words.holds(spelt, asked) or close or short)
 
 
 def _tests(tree: exp.Query, meant: dict[str, str], absent: set[str]) -> Counter[str]:

@@ -1,13 +1,12 @@
 """Several candidates for one question, written at once, and the result that most of them agree on."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
-from datetime import datetime
+from datetime import tzinfo
 from functools import partial
-from itertools import islice, product
+from itertools import product
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from time import monotonic
@@ -21,11 +20,10 @@ from fupan.ask.generated.candidates import Failed, Found, Hand, Outcome
 from fupan.llm.door import consult
 from fupan.llm.tracing import record, span
 from fupan.llm.views import View
-from fupan.settings.fields import Value
+from fupan.rows import same_rows
 from fupan.settings.questions import Voting
 
 SHOWN_ROWS, LONGEST_SHOWN = 5, 400
-MOST_PAIRINGS = 1000
 
 
 class Verdict(BaseModel):
@@ -47,7 +45,7 @@ def vote(briefing: Briefing, voting: Voting) -> tuple[Outcome, float | None]:
         return down[0] if down else none, None
     if len(candidates) == 1:
         return candidates[0], None  # It has nobody to agree with.
-    clusters = _clustered(candidates)
+    clusters = _clustered(candidates, briefing.settings.zone)
     winner: list[Outcome] | None = clusters[0]
     if len(clusters[0]) / len(candidates) < voting.share:
         with span("judge_pair"):
@@ -96,41 +94,23 @@ def _settle(work: Callable[[], Any], future: Future[Any]) -> None:
         future.set_exception(error)
 
 
-def _clustered(candidates: Sequence[Outcome]) -> list[list[Outcome]]:
+def _clustered(candidates: Sequence[Outcome], zone: tzinfo) -> list[list[Outcome]]:
     """Largest first. Each starts with its most trusted member: a typed query, or a refusal that names a lack."""
     clusters: list[list[Outcome]] = []
     for each in sorted(candidates, key=lambda each: not (each.typed if isinstance(each, Found) else each.unknown)):
-        if home := next((cluster for cluster in clusters if all(agree(each, other) for other in cluster)), None):
+        if home := next((own for own in clusters if all(agree(each, other, zone) for other in own)), None):
             home.append(each)
         else:
             clusters.append([each])
     return sorted(clusters, key=lambda cluster: (-len(cluster), isinstance(cluster[0], Failed)))
 
 
-def agree(one: Outcome, other: Outcome) -> bool:
+def agree(one: Outcome, other: Outcome, zone: tzinfo) -> bool:
     """The same rows, whatever the order and names of rows and columns. One may have columns that the other lacks."""
     if isinstance(one, Failed) or isinstance(other, Failed):
         return type(one) is type(other)
-    if len(one.rows) != len(other.rows):
-        return False
-    narrow, wide = (
-        [[_comparable(row[name]) for row in each.rows] for name in each.columns]
-        for each in sorted((one, other), key=lambda each: len(each.columns))
-    )
-    fitting = [[at for at, column in enumerate(wide) if Counter(column) == Counter(own)] for own in narrow]
-    rows = Counter(zip(*narrow, strict=True))
-    pairings = (picked for picked in islice(product(*fitting), MOST_PAIRINGS) if len(set(picked)) == len(picked))
-    return narrow == wide or any(Counter(zip(*(wide[at] for at in picked), strict=True)) == rows for picked in pairings)
-
-
-def _comparable(value: Value) -> object:
-    """Sums differ in their last digits with the order of adding, and a day may come as a date or as its midnight."""
-    if isinstance(value, float) and not value.is_integer():
-        return float(f"{value:.9g}")
-    if isinstance(value, str) and value[4:5] == "-":
-        with suppress(ValueError):
-            return datetime.fromisoformat(value).replace(tzinfo=None)
-    return value
+    narrow, wide = sorted((one, other), key=lambda each: len(each.columns))
+    return same_rows(narrow.rows, wide.rows, zone)
 
 
 def _judged(briefing: Briefing, first: list[Outcome], second: list[Outcome]) -> list[Outcome] | None:

@@ -11,11 +11,11 @@ from fupan.evaluation.drafts.proposed import Draft, list_drafts, save_draft
 from fupan.evaluation.drafts.use import expecting
 from fupan.evaluation.questions import reply_to
 from fupan.evaluation.references import pinned
-from fupan.evaluation.rows import same_rows
 from fupan.evaluation.suite import Desk, open_desk
 from fupan.onboarding.yaml_text import flow, set_entry
 from fupan.report.files import write_whole
 from fupan.review.people import one_line, person
+from fupan.rows import same_rows
 from fupan.store.database import connect, taking_turns
 from fupan.store.evaluations import DraftState, settle_draft
 from fupan.workspace import Workspace

@@ -11,13 +11,13 @@ from sqlglot import exp
 
 from fupan.claims import Frozen
 from fupan.errors import InputError, Refusal
-from fupan.evaluation.cases import Query, QuestionCase, Row
+from fupan.evaluation.cases import Query, QuestionCase
 from fupan.evaluation.drafts.dictionary import worded
 from fupan.evaluation.questions import reply_to
 from fupan.evaluation.references import pinned, rows_of
-from fupan.evaluation.rows import same_rows
 from fupan.onboarding.statements import parse_statement, read_statements
 from fupan.periods import DAY, Grain, Period
+from fupan.rows import Row, same_rows
 from fupan.semantic.expressions import DIALECT
 from fupan.semantic.parts import is_aggregate
 from fupan.voice import Voice

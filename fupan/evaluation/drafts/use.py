@@ -14,11 +14,11 @@ from fupan.evaluation.drafts.proposed import Draft, Origin, Pile, draft_of, name
 from fupan.evaluation.grading import recent_grades
 from fupan.evaluation.questions import reply_to
 from fupan.evaluation.references import pinned
-from fupan.evaluation.rows import same_rows
 from fupan.evaluation.suite import Desk
 from fupan.evaluation.uptake import LATELY, MOST_EXCHANGES
 from fupan.findings import Findings
 from fupan.replies import Reply
+from fupan.rows import same_rows
 from fupan.store.database import connect
 from fupan.store.evaluations import past_runs
 from fupan.store.exchanges import Exchange, recent_exchanges

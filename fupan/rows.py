@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, tzinfo
 from decimal import Decimal
 
-from fupan.evaluation.cases import Row
 from fupan.settings.fields import Value
 
 TOLERANCE = 1e-6
@@ -15,6 +14,7 @@ FEWEST_DIGITS = 3
 
 _SHOWN = re.compile(r"-?\d{1,3}(,\d{3})*(\.\d+)?%?")
 
+Row = dict[str, Value]
 Alike = Callable[[Value, Value], bool]
 
 
