@@ -151,6 +151,10 @@ CASES = {
         [seen(METRIC, "moved", -3, size=1), seen(TABLE, "duplicates", -3, size=0.03)],
         "business",
     ),
+    "rows loaded twice explain a noisy spike": (
+        [seen(METRIC, "moved", -3, size=6), seen(TABLE, "duplicates", -3, size=1)],
+        TABLE,
+    ),
     "a table with only a doubt": ([seen(TABLE, "nulls", tentative=True)], "unclear"),
     "a steady metric with a part gone": ([seen(METRIC, "healthy"), seen(TABLE, "partial", tentative=True)], "unclear"),
     "nulls that the metric does not read": ([FELL, seen(TABLE, "nulls", -3, affects=[])], "business"),

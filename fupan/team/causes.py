@@ -126,7 +126,8 @@ def _fits(cause: Evidence, subject: Clue, effect: Evidence | None) -> bool:
     too_late = cause.at and effect.until and cause.at >= effect.until
     # Hours whose rows are missing are not judged, so they are never why the others moved.
     unjudged = effect.kind == MOVED and is_waiting(cause) and cause.subject.kind == "table"
-    too_small = cause.size and effect.size and cause.size < effect.size * LEAST_EXPLAINED
+    # Past a doubling, the effect's size is mostly the noise of a few rows.
+    too_small = cause.size and effect.size and cause.size < min(effect.size, 1) * LEAST_EXPLAINED
     return not (too_early or too_late or unjudged or too_small or cause.direction * effect.direction < 0)
 
 
