@@ -126,7 +126,8 @@ def _thread(exchange: Exchange) -> tuple[str, str]:
 def _roles(workspace: Workspace) -> dict[str, str | None]:
     """By the rights that a run records. A run of a role that has changed since cannot be repeated."""
     caller = workspace.caller
-    named = {role.model_dump_json(exclude_defaults=True): name for name, role in workspace.settings.roles.items()}
+    roles = {name: workspace.acting(name).caller.access for name in workspace.settings.roles}
+    named = {role.model_dump_json(exclude_defaults=True): name for name, role in roles.items() if role}
     return (
         {**named, "{}": None} if caller.sees_all else {key: name for key, name in named.items() if name == caller.role}
     )
