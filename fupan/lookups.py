@@ -20,6 +20,8 @@ class Rank(Frozen):
     descending: bool = True
     count: int | None = None
     """Rows that tie with the last are kept too. None keeps all."""
+    last_only: bool = False
+    """For "the second highest", which leaves the highest out."""
 
 
 class Threshold(Frozen):

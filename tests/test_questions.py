@@ -14,6 +14,7 @@ from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 
 YAML = """
+holidays: CN
 labels: {city: 城市, region: 大区}
 tables:
   sales:
@@ -105,6 +106,14 @@ def pairs(reply, column):
             FEBRUARY.amount.sum() / JANUARY.amount.sum() - 1,
         ),
         ("2月订单量环比", "orders_baseline", len(JANUARY)),
+        ("orders on 2/8", "orders", (SALES.day == "02-08").sum()),
+        ("orders 20/1-3/2", "orders", SALES.day.between("01-20", "02-03").sum()),
+        ("2/3的订单量", "orders", (SALES.day == "02-03").sum()),
+        ("春节期间有多少单", "orders", SALES.day.between("02-15", "02-23").sum()),
+        ("orders on New Year's Day", "orders", (SALES.day == "01-01").sum()),
+        ("上周一到周五卖了多少钱", "revenue", SALES.amount[SALES.day.between("03-09", "03-13")].sum()),
+        ("which city had the second highest revenue", "revenue", SALES.groupby("city").amount.sum().nlargest(2).min()),
+        ("订单量排第三的城市", "orders", SALES.city.value_counts().iloc[2]),
         ("how many cities are there", "count", 4),
         ("how many days had more than 45 orders", "count", (SALES.day.value_counts() > 45).sum()),
     ],
@@ -140,6 +149,11 @@ def test_ranks(warehouse):
     best = SALES.groupby(["store", "payment_method"]).amount.sum().groupby("store").idxmax()
     rows = ask(warehouse, "the top payment method by revenue in each store").rows
     assert [(row["store"], row["payment_method"]) for row in rows] == list(best)
+
+
+@pytest.mark.parametrize("question", ["break last week's orders down by city", "对比一下上周各城市的订单量"])
+def test_a_split_is_not_taken_for_a_comparison(warehouse, question):
+    assert ask(warehouse, question).lookup == ask(warehouse, "orders by city last week").lookup
 
 
 def test_comparisons_keep_null_keys_and_lay_buckets_over_each_other(warehouse):
@@ -210,6 +224,13 @@ def test_doubt_is_a_question_and_each_choice_settles_it(warehouse, question):
         ("max revenue by city", "words", "single rows"),
         ("orders that were not cancelled", "words", "leave out only"),
         ("杭州和华北的订单量", "words", "two dimensions"),
+        ("registered buyers", "words", '"registered"'),
+        ("how many orders were moved", "words", '"moved"'),
+        ("how much did buyers spend", "words", '"how much"'),
+        ("national revenue", "words", '"national"'),
+        ("到店订单量", "words", "到"),
+        ("orders on 2/3", "choice", "which days"),
+        ("orders in February vs last year", "data", "1 Feb 2025"),
         ("自取订单量", "words", "取"),
         ("how many refunded vouchers last week", "words", "refunded"),
         ("orders in 2019", "data", "covers 1 Jan 2026 to 17 Mar 2026"),
@@ -235,7 +256,7 @@ def test_why_asks_for_a_retrospective(warehouse):
 
 def test_definitions_and_documents_come_with_their_source(warehouse):
     [source] = (reply := ask(warehouse, "How is the cancellation rate defined?")).sources
-    assert (reply.rows, source.place, "called off" in source.text) == ([], "fupan.yaml:13", True)
+    assert (reply.rows, source.place, "called off" in source.text) == ([], "fupan.yaml:14", True)
     assert ask(warehouse, "暴雨的时候怎么办").sources[0].place == "policy.md › 暴雨预案"
     both = ask(warehouse, "how many orders last week, and what does the refund policy say?")
     assert (both.rows, both.sources[0].title) == ([{"orders": len(LAST_WEEK)}], "Refund policy")

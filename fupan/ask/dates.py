@@ -4,79 +4,32 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Literal
 
+from fupan.ask.date_words import (
+    COUNT,
+    DAYS_AGO,
+    EN_UNIT,
+    EN_YEAR,
+    END,
+    MONTH,
+    NTH,
+    ORDINAL,
+    SO_FAR,
+    STEPS,
+    TO,
+    UNITS,
+    WEEKDAYS,
+    WEEKS,
+    YEAR,
+    ZH,
+    ZH_UNIT,
+    ZH_YEAR,
+    Unit,
+    number,
+)
 from fupan.periods import DAY, WEEK, Period, whole_month
 
-Unit = Literal["day", "week", "month", "quarter", "year"]
-
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_COUNTS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen".split()  # noqa: SIM905
-_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"]
-_UNITS: dict[str, Unit] = {
-    "day": "day",
-    "天": "day",
-    "日": "day",
-    "week": "week",
-    "周": "week",
-    "星期": "week",
-    "礼拜": "week",
-    "month": "month",
-    "月": "month",
-    "quarter": "quarter",
-    "季度": "quarter",
-    "year": "year",
-    "年": "year",
-    "季": "quarter",
-    "w": "week",
-    "m": "month",
-    "q": "quarter",
-    "y": "year",
-}
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
-_STEPS = {
-    "this": 0,
-    "current": 0,
-    "last": -1,
-    "本": 0,
-    "这": 0,
-    "当": 0,
-    "今": 0,
-    "上": -1,
-    "去": -1,
-    "上上": -2,
-    "前": -2,
-}
-_DAYS_AGO = {
-    "today": 0,
-    "今天": 0,
-    "今日": 0,
-    "yesterday": 1,
-    "昨天": 1,
-    "昨日": 1,
-    "前天": 2,
-    "大前天": 3,
-    "day before yesterday": 2,
-}
-
-ZH = r"(?:\d{1,3}|[一二两三四五六七八九十]{1,3})"
-COUNT = rf"(?:\d{{1,3}}|(?:{'|'.join(_COUNTS)})\b)"
-ORDINAL = rf"(?:\d{{1,2}}(?:st|nd|rd|th)|{'|'.join(_ORDINALS)})"
-MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
-YEAR = r"(?P<year>(?:19|20|21)\d\d)"
-ZH_YEAR = rf"(?:(?:{YEAR} ?|(?P<ago>[今去前]))年的? ?)"
-EN_YEAR = rf"(?:,? (?:of )?(?:{YEAR}|(?P<ago>this|last) year))"
-NTH = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?(?![\d:])"
-WEEKS = "周|星期|礼拜"
-EN_UNIT = r"(?P<unit>day|week|month|quarter|year)"
-ZH_UNIT = rf"(?P<unit>天|日|{WEEKS}|月|季度|年)"
-SO_FAR = "(?:至今|以来|(?:到|截至|截止)(?:现在|目前|今天)(?:为止)?)"
-TO = r" ?(?:\.\.|-{1,2}|[~–—]{1,2}|(?:开始|起)?[到至]|to |through |thru |until |till ) ?(?:the )?"
-END = r"(?!(?<=[a-z0-9])[a-z0-9])"
 
 
 @dataclass(frozen=True)
@@ -146,20 +99,6 @@ def _match(pattern: str, text: str, at: int) -> re.Match[str] | None:
     return re.compile(f"(?:{pattern}){END}").match(text, at)
 
 
-def number(word: str | None) -> int:
-    if not word:
-        return 1
-    for names, key in ((_COUNTS, word), (_ORDINALS, word), (_MONTHS, word[:3])):
-        if key in names:
-            return names.index(key) + 1
-    try:
-        from cn2an import cn2an  # Here, since every retrospective loads this module and few need it.
-
-        return int(digits[0]) if (digits := re.match(r"\d+", word)) else int(cn2an(word, "smart"))
-    except ValueError:
-        return 0
-
-
 def _months(year: int, first: int, count: int) -> Period:
     return Period(date(year, first, 1), whole_month(year, first + count - 1).last)
 
@@ -175,7 +114,7 @@ def _points(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
         rf"{YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
         rf"{YEAR}(?P<month>[01]\d)(?P<day>[0-3]\d)",
         rf"{YEAR}[-/](?P<month>\d\d?)",
-        rf"{ZH_YEAR}?(?P<month>{ZH}) ?月(?:份| ?(?P<day>{ZH})(?: ?[日号]|(?={TO})))?",
+        rf"{ZH_YEAR}?(?P<month>{ZH}) ?月(?:份?[整全]月|份| ?(?P<day>{ZH})(?: ?[日号]|(?={TO})))?",
         rf"{ZH_YEAR}?(?:第?(?P<quarter>[1-4一二三四])个?季度|(?P<half>[上下])半年)",
         rf"{MONTH}(?: (?:the )?{NTH})?{EN_YEAR}?",
         rf"{NTH} (?:of )?{MONTH}{EN_YEAR}?",
@@ -194,6 +133,8 @@ def _points(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
     ]
     for end, said in _each(absolute, text, at):
         yield end, _absolute(said, today)
+    for end, said in _each([rf"(?:last|final) (?P<unit>quarter|month)(?= of){EN_YEAR}"], text, at):
+        yield end, _absolute(said | ({"month": "12"} if said["unit"] == "month" else {"quarter": "4"}), today)
     yield from _relative(text, at, today)
 
 
@@ -211,14 +152,15 @@ def _absolute(said: dict[str, str], today: date) -> When:
             else _months(year, 1, 12)
         )
 
-    return When(on, today.year + _STEPS[said["ago"]] if "ago" in said else int(said.get("year", 0)) or None)
+    year = int(said.get("year", 0)) or (2000 + int(said["short"]) if "short" in said else None)
+    return When(on, today.year + STEPS[said["ago"]] if "ago" in said else year)
 
 
 def _relative(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
-    if match := _match("|".join(_DAYS_AGO), text, at):
-        yield match.end(), fixed(around(today, "day", -_DAYS_AGO[match[0]]))
+    if match := _match("|".join(DAYS_AGO), text, at):
+        yield match.end(), fixed(around(today, "day", -DAYS_AGO[match[0]]))
     calendar = [
-        r"(?P<step>this|current|last) (?P<unit>week|month|quarter|year)",
+        r"(?P<step>this|current|last) (?:(?:calendar|full|complete) )?(?P<unit>week|month|quarter|year)",
         r"(?:this )?(?P<unit>week|month|quarter|year)[ -]to[ -]date",
         r"(?P<unit>[wmqy])td",
         rf"(?P<unit>[周月年])初{SO_FAR}",
@@ -226,39 +168,45 @@ def _relative(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
         r"(?P<step>[今去前本上])(?P<unit>年)(?:度|全年|一整年)?",
     ]
     for end, said in _each(calendar, text, at):
-        unit, step = _UNITS[said["unit"]], _STEPS[said.get("step", "this")]
+        unit, step = UNITS[said["unit"]], STEPS[said.get("step", "this")]
         whole = around(today, unit, step)
         so_far = Period(whole.first, max(whole.first, min(whole.last, today - DAY)))
         yield end, fixed(so_far, unit if step == -1 else None)
     recent = [
-        rf"(?:last|past|trailing|latest|(?:most )?recent) (?P<count>{COUNT})[ -]{EN_UNIT}s?",
+        rf"(?:last|past|trailing|latest|(?:most )?recent) (?P<count>{COUNT})[ -](?:calendar )?{EN_UNIT}s?",
         rf"past {EN_UNIT}",
-        rf"(?:最近|过去|近|这)的? ?(?!(?<=这)一)(?P<count>{ZH}) ?个?{ZH_UNIT}",
+        rf"(?:最近这?|过去|近|这)的? ?(?!(?<=这)一)(?P<count>{ZH}) ?个?{ZH_UNIT}",
         r"(?:最近|过去|近)的?(?P<half>半)(?:年|个?(?P<unit>月))",
     ]
     for end, said in _each(recent, text, at):
         if "half" in said:
             said = {"count": "15", "unit": "day"} if "unit" in said else {"count": "6", "unit": "month"}
         if count := number(said.get("count")):
-            unit = _UNITS[said["unit"]]
+            unit = UNITS[said["unit"]]
             yield end, replace(fixed(Period(shifted(today, unit, -count), today - DAY)), recent=unit)
+    for end, said in _each([rf"(?:last|past) (?P<count>{COUNT}) (?:full|complete) {EN_UNIT}s"], text, at):
+        if count := number(said["count"]):
+            oldest, latest = (around(today, UNITS[said["unit"]], -step) for step in (count, 1))
+            yield end, fixed(Period(oldest.first, latest.last))
     ago = [rf"(?P<count>{COUNT}) {EN_UNIT}s? ago", rf"(?P<count>{ZH}) ?(?P<unit>天)前"]
     for end, said in _each(ago, text, at):
-        yield end, fixed(around(today, _UNITS[said["unit"]], -number(said["count"])))
+        yield end, fixed(around(today, UNITS[said["unit"]], -number(said["count"])))
     for end, said in _each([rf"(?P<step>上上|[本这上])个?月的? ?(?P<day>{ZH}) ?[日号]"], text, at):
-        days = around(today, "month", _STEPS[said["step"]]).days
+        days = around(today, "month", STEPS[said["step"]]).days
         if 0 < number(said["day"]) <= len(days):
             yield end, fixed(around(days[number(said["day"]) - 1], "day"))
     for end, said in _each([rf"(?P<step>last|this) {MONTH}(?! ?\d)"], text, at):
         month = number(said["month"])
         yield end, fixed(whole_month(today.year - (said["step"] == "last" and month >= today.month), month))
-    if match := _match(rf"(上上|[本这上])个?(?:{WEEKS})([一二三四五六日天末])", text, at):
-        days = around(today, "week", _STEPS[match[1]]).days
-        index = min("一二三四五六日天末".index(match[2]), 6)
-        yield match.end(), fixed(Period(days[5 if match[2] == "末" else index], days[index]))
-    if match := _match(rf"last ({'|'.join(_WEEKDAYS)}|weekend)", text, at):
+    until = rf"(?:{TO}(?:{WEEKS})([二三四五六日天]))?"
+    if match := _match(rf"(上上|[本这上])个?(?:{WEEKS})([一二三四五六日天末]){until}", text, at):
+        days = around(today, "week", STEPS[match[1]]).days
+        first, last = (min("一二三四五六日天末".index(day), 6) for day in (match[2], match[3] or match[2]))
+        if first <= last:
+            yield match.end(), fixed(Period(days[5 if match[2] == "末" else first], days[last]))
+    if match := _match(rf"last ({'|'.join(WEEKDAYS)}|weekend)", text, at):
         weekend = match[1] == "weekend"
-        day = today - DAY * ((today.weekday() - (6 if weekend else _WEEKDAYS.index(match[1]))) % 7 or 7)
+        day = today - DAY * ((today.weekday() - (6 if weekend else WEEKDAYS.index(match[1]))) % 7 or 7)
         yield match.end(), fixed(Period(day - DAY * weekend, day))
 
 
@@ -270,19 +218,24 @@ def _ranges(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
     short = [rf"{MONTH} {NTH}{TO}(?P<last>\d\d?)(?:st|nd|rd|th)?{EN_YEAR}?"]
     short += [rf"between {MONTH} {NTH} and (?:the )?(?P<last>\d\d?)(?:st|nd|rd|th)?{EN_YEAR}?"]
     short += [rf"{NTH}{TO}(?P<last>\d\d?)(?:st|nd|rd|th)? (?:of )?{MONTH}{EN_YEAR}?"]
+    short += [rf"between (?:the )?{NTH} and (?:the )?(?P<last>\d\d?)(?:st|nd|rd|th)? (?:of )?{MONTH}{EN_YEAR}?"]
     short += [rf"{ZH_YEAR}?(?P<month>{ZH}) ?月 ?(?P<day>{ZH}) ?[日号]?{TO}(?P<last>{ZH}) ?[日号]"]
     for end, said in _each(short, text, at):
         yield end, _joined(_absolute(said, today), _absolute(said | {"day": said["last"]}, today))
     months = [rf"{ZH_YEAR}?(?P<month>{ZH}){TO}(?P<last>{ZH}) ?月份?", rf"{ZH_YEAR}[前头](?P<last>{ZH})个月"]
     for end, said in _each(months, text, at):
         yield end, _joined(_absolute({"month": "1"} | said, today), _absolute(said | {"month": said["last"]}, today))
-    opening = re.compile(r"(?:(between|since) (?:the )?)?").match(text, at)
+    if match := _match(r"since the (?:start|beginning) of the (?P<unit>week|month|quarter|year)", text, at):
+        yield match.end(), _joined(fixed(around(today, UNITS[match["unit"]])), fixed(around(today, "day", -1)))
+    opening = re.compile(r"(?:(between|since) (?:the )?)?(?:(?:start|beginning) of )?").match(text, at)
     if not opening or not (start := _longest(text, opening.end(), today)):
         return
-    link = re.compile(r" and (?:the )?" if opening[1] == "between" else TO).match(text, start[0])
+    link = re.compile(r" and (?:the )?(?:end of )?" if opening[1] == "between" else rf"初?{TO}(?:end of )?").match(
+        text, start[0]
+    )
     if link and (stop := _longest(text, link.end(), today)):
-        yield stop[0], _joined(start[1], stop[1])
-    elif (since := _match(f" ?{SO_FAR}", text, start[0])) or opening[1] == "since":
+        yield stop[0] + text.startswith(("底", "末"), stop[0]), _joined(start[1], stop[1])
+    elif (since := _match(f"初? ?{SO_FAR}", text, start[0])) or opening[1] == "since":
         so_far = _joined(start[1], fixed(around(today, "day", -1)))
         yield since.end() if since else start[0], replace(so_far, ends=None)
 
@@ -305,6 +258,9 @@ def _joined(start: When, stop: When) -> When:
 
 def _weeks(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
     opening = re.compile(r"week (of|starting|beginning|commencing|ending)(?: on)? (?:the )?").match(text, at)
+    days = re.compile(rf"({COUNT}) days (?:ending|ended|to|up to|through)(?: on)? (?:the )?").match(text, at)
+    if days and (last := _longest(text, days.end(), today)) and (count := number(days[1])):
+        yield last[0], When(lambda year: Period((day := last[1].on(year).last) - DAY * (count - 1), day), last[1].year)
     if not (found := _longest(text, opening.end() if opening else at, today)):
         return
     end, when = found
@@ -323,7 +279,7 @@ def _weeks(text: str, at: int, today: date) -> Iterator[tuple[int, When]]:
 
 def _parts(text: str, at: int) -> Iterator[tuple[int, Before | Part]]:
     before = [
-        rf"(?:previous|prior|preceding) (?:(?P<count>{COUNT}) )?(?P<unit>day|week|month|quarter|year)s?",
+        rf"(?:previous|prior|preceding) (?:(?P<count>{COUNT}) )?(?:calendar |full )?{EN_UNIT}s?",
         rf"(?:(?P<count>{COUNT}) |a )?(?P<unit>day|week|month|quarter|year)s? (?:before|earlier|prior)",
         r"same (?:days?|period|time) (?:of )?(?:last|the previous) (?P<unit>week|month)",
         rf"之?前一个?(?P<unit>天|日|{WEEKS}|月|季度|年)",
@@ -331,9 +287,11 @@ def _parts(text: str, at: int) -> Iterator[tuple[int, Before | Part]]:
     ]
     for end, said in _each(before, text, at):
         if count := number(said.get("count")):
-            yield end, Before(_UNITS[said["unit"]], count)
+            yield end, Before(UNITS[said["unit"]], count)
     if third := _match("([上中下])旬", text, at):
         yield third.end(), Part(10 * "上中下".index(third[1]), 11 if third[1] == "下" else 10)
+    if half := _match(rf"(first|second) half(?= of (?:{MONTH}|(?:this|last) month))|([上下])半个?月", text, at):
+        yield half.end(), Part(0, 15) if half[0].startswith(("first", "上")) else Part(15, 16)
     en, zh = r"(?P<unit>day|week)", rf"个?(?P<unit>天|日|{WEEKS})"
     last = r"final|(?<='s )last|(?<=its )last|last(?= (?:\w+ )?(?:day|week)s? of )"
     parts = [
@@ -346,6 +304,6 @@ def _parts(text: str, at: int) -> Iterator[tuple[int, Before | Part]]:
         rf"(?P<end>最后) ?(?P<count>{ZH}) ?{zh}",
     ]
     for end, said in _each(parts, text, at):
-        size, nth = 7 if _UNITS[said["unit"]] == "week" else 1, number(said.get("nth"))
+        size, nth = 7 if UNITS[said["unit"]] == "week" else 1, number(said.get("nth"))
         if nth and (days := size * number(said.get("count"))):
             yield end, Part(-days if "end" in said else size * (nth - 1), days)

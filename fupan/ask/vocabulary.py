@@ -3,10 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, get_args
 
 from fupan.ask.dates import Before, Part, When, fixed, read_date
@@ -41,18 +41,20 @@ def fold(text: str) -> str:
     return lowered if len(lowered) == len(text) else "".join(character.lower()[0] for character in text)
 
 
+@lru_cache(20_000)
 def key(phrase: str) -> str:
     return fold(tidy(phrase)).replace("_", " ").replace("-", " ")
 
 
-def listed_words(section: str) -> dict[str, list[str]]:
+@cache
+def listed_words(section: str) -> Mapping[str, Sequence[str]]:
     """A section of the wording whose entries are lists of words, in all languages at once."""
     found: dict[str, list[str]] = defaultdict(list)
     for language in get_args(Language):
         for name, text in phrases(language).items():
             if name.startswith(f"{section}."):
                 found[name.partition(".")[2]] += text.split("|")
-    return found
+    return dict(found)
 
 
 class Vocabulary:

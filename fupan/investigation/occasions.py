@@ -8,7 +8,7 @@ import holidays
 
 from fupan.brief import Occasion, touching
 from fupan.errors import suggest
-from fupan.periods import DAY, runs
+from fupan.periods import DAY, Period, runs
 from fupan.workspace import Workspace
 
 _LANGUAGES = {"en": "en_US", "zh": "zh_CN"}
@@ -23,21 +23,35 @@ def find_occasions(workspace: Workspace, days: Collection[date]) -> list[Occasio
     return sorted(touching(found, days), key=lambda occasion: occasion.period.first)
 
 
-def _holidays(workspace: Workspace, years: set[int]) -> Iterator[Occasion]:
-    if not workspace.settings.holidays:
-        return
-    country, _, subdivision = workspace.settings.holidays.upper().partition("-")
+def named_holidays(workspace: Workspace, years: set[int]) -> Iterator[tuple[str, date, Period]]:
+    """Each day of a holiday under its names in all languages, with the break that it is part of."""
+    for language in _LANGUAGES if workspace.settings.holidays else ():
+        calendar = _calendar(workspace, years, language)
+        for run in runs(_with_weekends(calendar)):
+            for day in run.days:
+                whole = run if calendar.weekend_workdays else Period(day, day)
+                yield from ((name, day, whole) for name in calendar.get_list(day))
+
+
+def _calendar(workspace: Workspace, years: set[int], language: str) -> holidays.HolidayBase:
+    country, _, subdivision = str(workspace.settings.holidays).upper().partition("-")
     try:
         # A holiday's make-up working days can fall in the year before or after it.
-        calendar = holidays.country_holidays(
+        return holidays.country_holidays(
             country,
             subdiv=subdivision or None,
             years={year + step for year in years for step in (-1, 0, 1)},
-            language=_LANGUAGES[workspace.settings.language],
+            language=_LANGUAGES[language],
         )
     except NotImplementedError as error:
         remedy = suggest(country, holidays.list_supported_countries(include_aliases=False))
         raise workspace.error(("holidays",), f"{error}. Use an ISO code such as CN or US-NY. {remedy}") from None
+
+
+def _holidays(workspace: Workspace, years: set[int]) -> Iterator[Occasion]:
+    if not workspace.settings.holidays:
+        return
+    calendar = _calendar(workspace, years, workspace.settings.language)
     # A run of days off is one holiday, under the name that most of its own days have.
     for run in runs(_with_weekends(calendar)):
         names = [calendar[day] for day in run.days if day in calendar]

@@ -1,7 +1,8 @@
 """The days that a question compares its period with."""
 
 from fupan.ask.certified.times import STEPS, Calendar
-from fupan.ask.dates import Before, Unit, around, shifted
+from fupan.ask.date_words import Unit
+from fupan.ask.dates import Before, around, shifted
 from fupan.ask.timing import TIMES, overlap
 from fupan.ask.vocabulary import Token
 from fupan.investigation.recipes import previous

@@ -130,7 +130,12 @@ class Context:
             kept |= {} if row.said("metric") else {"metric": rank.metric}
             kept |= {} if ordered or rank.count is not None or not row.said("top") else {"descending": rank.descending}
             rank = said.rank.model_copy(
-                update=kept | ({} if row.said("number") or said.rank.count is None else {"count": rank.count or 1})
+                update=kept
+                | (
+                    {}
+                    if row.said("number", "place") or said.rank.count is None or rank.last_only
+                    else {"count": rank.count or 1}
+                )
             )
         else:
             rank = said.rank or rank

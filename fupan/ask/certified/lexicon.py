@@ -8,8 +8,9 @@ from datetime import date
 from difflib import get_close_matches
 from typing import Any
 
+from fupan.ask.certified.days import holiday_names, read_numeric_date
 from fupan.ask.certified.names import loose_dimensions, loose_metrics, partial_names, phrases_in, signature
-from fupan.ask.certified.numbers import read_hours, read_number
+from fupan.ask.certified.numbers import read_hours, read_number, read_place
 from fupan.ask.values import ValueCache, occurring
 from fupan.ask.vocabulary import Token, Vocabulary, key, listed_words
 from fupan.errors import InputError
@@ -38,12 +39,17 @@ class Lexicon(Vocabulary):
         self._values: dict[str, list[Value]] = {}
         attributes = [name for table in dictionary.tables.values() for name in table.attributes]
         labels = dictionary.workspace.settings.labels
-        self.add_dimensions([name for name in attributes if not self.meanings(name, "dimension")], labels)
+        self.add_dimensions([name for name in attributes if "dimension" not in self._known.get(key(name), {})], labels)
         called = {phrase: kinds["dimension"] for phrase, kinds in self._known.items() if "dimension" in kinds}
         self._dimensions = loose_dimensions(called, text)
         for kind, found in (("metric", loose_metrics(dictionary, text)), ("dimension", self._dimensions)):
             for phrase, names in found.items():
                 self._add_loosely(kind, phrase, names)
+        for group, words in listed_words("metric_words").items():
+            for word in (word for word in words if word in key(text)):
+                self._add_loosely("metric", word, self.kin(group))
+        for word in (word for words in listed_words("row_verbs").values() for word in words):
+            self._add_loosely("making", word, [word])
         for name, words in listed_words("calendar_words").items():
             days = (name,) if name in (WEEKDAY, HOUR) else ((WEEKDAY, Several(tuple(map(int, name)))),)
             for word in words:
@@ -60,6 +66,12 @@ class Lexicon(Vocabulary):
         """Also where another kind has won the phrase."""
         found = self._known.get(key(phrase), {}).get(kind, [])
         return found or (list(dict.fromkeys(self._dimensions.get(key(phrase), []))) if kind == "dimension" else [])
+
+    def kin(self, group: str) -> list[str]:
+        """The metrics that one of the wording's groups of words calls. "Sales" is too vague to tie a metric to one."""
+        dictionary = self.warehouse.dictionary
+        ties = {key(group), *(word for word in listed_words("metric_words")[group] if not word.isascii())}
+        return [name for name in dictionary.metrics if ties & set(map(key, dictionary.words(name)))]
 
     def is_loose(self, token: Token) -> bool:
         return not any(key(token.text) in map(key, self.warehouse.dictionary.words(name)) for name in token.meanings)
@@ -87,6 +99,12 @@ class Lexicon(Vocabulary):
             for table, name in unkept:
                 with suppress(InputError):
                     self._learn(name, occurring(self.warehouse, table, name, self.text).items())
+
+    def learn_holidays(self) -> None:
+        """The calendar is slow to make, so it is made only for a word that needs it. 五一 looks like a number."""
+        if any(token.kind == "unknown" or token.text in ("五一", "十一") for token in self.tokens()):
+            for name, when in holiday_names(self.warehouse.workspace, self.text, self.today).items():
+                self._add_loosely("date", name, [when])
 
     def values_of(self, dimension: str) -> list[Value]:
         return self._values.get(dimension, [])
@@ -123,14 +141,22 @@ class Lexicon(Vocabulary):
 
     def _next(self, text: str, folded: str, at: int, today: date, last: Token | None) -> Token:
         token = super()._next(text, folded, at, today, last)
-        if ranked := re.compile(r"(top|bottom)(?=\d)").match(folded, at):
-            return token if token.kind != "unknown" else Token(ranked[0], at, ranked.end(), text[at : ranked.end()])
+        if ranked := re.compile(r"(top|bottom)-?(?=\d)").match(folded, at):
+            return (
+                token
+                if token.kind not in ("unknown", ranked[1])
+                else Token(ranked[1], at, ranked.end(), text[at : ranked.end()])
+            )
         # A word that is also a value, such as the status "received", is that value rather than nothing.
         values = self.meanings(token.text, "value") if at and len(token.text) > 3 else []
         if values and (token.kind == "filler" or any(value == token.text != key(token.text) for _, value in values)):
             return token if token.kind in ("metric", "date") else replace(token, kind="value", meanings=tuple(values))
         if token.kind == "unknown" and not token.text.isdigit() and (lone := self.meanings(token.text, "value")):
             token = replace(token, kind="value", meanings=tuple(lone))
+        if (days := read_numeric_date(folded, at, today)) and days[0] > token.end:
+            return Token("date", at, days[0], text[at : days[0]], tuple(days[1]))
+        if (place := read_place(folded, at)) and (place[0] > token.end or token.kind in ("unknown", "unit")):
+            return Token("place", at, place[0], text[at : place[0]], (place[1],))
         if (hours := read_hours(folded, at)) and hours[0] >= token.end:
             return Token("value", at, hours[0], text[at : hours[0]], ((HOUR, Several(hours[1])),))
         if not (number := read_number(folded, at)) or number[0] < token.end:

@@ -62,15 +62,19 @@ def _ends(kinds: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile(f"^(?:{opening})|(?:{closing})$")
 
 
+def row_counts(dictionary: Dictionary) -> list[str]:
+    return [name for name, each in dictionary.metrics.items() if each.sql.lower() == "count(*)" and not each.where]
+
+
 def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:
     """The phrases of the text that could mean a metric. Of several ways to match, the closest counts."""
     tiers: list[dict[Signature, list[str]]] = [defaultdict(list) for _ in range(3)]
     found: dict[str, list[str]] = defaultdict(list)
     folded, written = key(text), set[str]()
     nouns: dict[str | None, list[str]] = defaultdict(list)
-    for name, metric in dictionary.metrics.items():
-        if metric.sql.lower() == "count(*)" and not metric.where:
-            nouns[metric.table] += sorted(shortened(key(word), "aggregate") for word in dictionary.words(name))
+    for name in row_counts(dictionary):
+        own = sorted(shortened(key(word), "aggregate") for word in dictionary.words(name))
+        nouns[dictionary.metrics[name].table] += own
     for name, metric in dictionary.metrics.items():
         called = {spoken for word in (name, metric.label or name, *metric.synonyms) for spoken in _spoken(word)}
         short = {shortened(word, "aggregate", "stored") for word in called}
@@ -80,6 +84,7 @@ def loose_metrics(dictionary: Dictionary, text: str) -> dict[str, list[str]]:
             {each for word in _spoken(column[1]) for each in (word, shortened(word, "stored"))} if column else set()
         )
         stored |= {shortened(word, "aggregate", "amount") for word in called}
+        stored |= {word[:-1] for word in short if word.endswith("单") and len(word) > 2}  # 退款单数 counts 退款.
         for tier, forms in zip(tiers, (called, short, stored), strict=True):
             for form in forms:
                 if form.isascii():

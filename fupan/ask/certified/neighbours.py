@@ -2,29 +2,34 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
+from fupan.ask.certified.implied import implied_metrics, measure_words, name_words
 from fupan.ask.certified.lexicon import Lexicon
 from fupan.ask.certified.numbers import Number
 from fupan.ask.certified.row import Row
-from fupan.ask.certified.subjects import RANKS, is_unit_of
+from fupan.ask.certified.subjects import RANKS
 from fupan.ask.certified.times import CHANGES
-from fupan.ask.vocabulary import key, listed_words
+from fupan.ask.vocabulary import Token, key, listed_words
 from fupan.onboarding.names import LASTING
-from fupan.review.terms import stem
 
 RECENT_YEARS = 20
+_OPENERS = ("many", "much", "of", "the", "our", "total", "from", "for", "by", "all")
 
 
 def reread(row: Row, lexicon: Lexicon) -> None:
     for rule in (
         _proper_names,
+        _qualifiers,
         _partial_names,
         _names,
         _numbers,
         _pronouns,
-        _implied_metrics,
-        _name_words,
+        implied_metrics,
+        measure_words,
+        name_words,
         _superlatives,
+        _places,
         _particles,
         _links,
     ):
@@ -45,6 +50,24 @@ def _proper_names(row: Row, lexicon: Lexicon) -> None:
             row.recast(token, "unknown")
 
 
+def _qualifiers(row: Row, lexicon: Lexicon) -> None:
+    """Idle words may not be: "registered users" are only some users, and what "was moved" did not rise."""
+    nouns = listed_words("name_parts")["qualifying"]
+    for token, after in pairwise([*row.tokens, Token("stop", 0, 0, "")]):
+        word, before = key(token.text), "".join(key(row.text[: token.start]).split()[-1:])
+        if token.kind in ("filler", "making") and after.kind == "metric":
+            participle = re.fullmatch(r"\w{3,}(ed|able)", word)
+            qualifies = (participle or word in nouns) if before in _OPENERS else (participle and not before)
+        elif token.kind in CHANGES:
+            qualifies = word.endswith("ed") and before in ("was", "were", "got", "been")
+        elif token.kind in ("to", "total"):  # 到店, 总店
+            qualifies = after.kind in ("dimension", "ending") and len(word + after.text) == 2
+        else:  # 外来
+            qualifies = word == "外" and token.kind == "excepted" and not row.said("except") and after.text != "的"
+        if qualifies:
+            row.recast(token, "unknown")
+
+
 def _partial_names(row: Row, lexicon: Lexicon) -> None:
     for token in row.of("partial"):
         before = [each for each in row.left[: row.left.index(token)] if each.kind != "piece"][-1:]
@@ -54,7 +77,10 @@ def _partial_names(row: Row, lexicon: Lexicon) -> None:
             len(token.text) == 1 and token in row.each("[by which] (partial)")
         )
         row.recast(token, "dimension" if valued or asked else "unknown", *token.meanings)
-    for token in row.each("value (piece) dimension"):
+    for token in [
+        *row.each("value (piece) dimension"),
+        *(each for each in row.each("value (piece)") if each.text == "类"),
+    ]:
         row.recast(token, "filler")
     # In "VIP customers" and "satisfaction score" the noun adds nothing, unless it is what is counted.
     nouns = listed_words("name_parts")
@@ -78,6 +104,10 @@ def _names(row: Row, lexicon: Lexicon) -> None:
     for token in row.each("[by per which what top bottom number] (metric)") if len(row.of("metric")) > 1 else ():
         if token not in ranked_by and (names := lexicon.meanings(token.text, "dimension")):
             row.recast(token, "dimension", *names)
+    for (word,), (token,) in row.find("dimension (exactly) (.)"):
+        if values := lexicon.meanings(token.text, "value"):
+            row.recast(word, "equals")
+            row.recast(token, "value", *values)
     for token in row.each("(?<!value) (ending)"):
         if names := lexicon.meanings(token.text, "dimension"):
             row.recast(token, "dimension", *names)
@@ -107,7 +137,9 @@ def _numbers(row: Row, lexicon: Lexicon) -> None:
 
 
 def _pronouns(row: Row, lexicon: Lexicon) -> None:
-    for token in row.each("date (that step)"):  # 3月8日那天
+    for token in row.each("date (that step)|(that step) which step"):  # 3月8日那天
+        row.recast(token, "filler")
+    for token in row.each("[most least best worst] (that) [step dimension]"):  # 最高的那天
         row.recast(token, "filler")
     for token in row.of("that"):
         after = row.tokens[row.tokens.index(token) + 1 :][:1]
@@ -116,7 +148,7 @@ def _pronouns(row: Row, lexicon: Lexicon) -> None:
     for token in row.of("what"):
         after = row.tokens[row.tokens.index(token) + 1 :][:1]
         picks = token in row.each("(what) number? [dimension step]") or (
-            token.text.isascii() and any(each.kind == "metric" for each in after)
+            token.text.isascii() and any(each.kind == "metric" for each in after) and row.of(*RANKS)
         )
         row.recast(token, "which" if picks else "filler")
     for token in row.of("where"):
@@ -128,42 +160,12 @@ def _pronouns(row: Row, lexicon: Lexicon) -> None:
             row.recast(token, "define")
 
 
-def _implied_metrics(row: Row, lexicon: Lexicon) -> None:
-    """The busiest has the most rows, and "how many miles" asks for the sum that is in miles."""
-    dictionary = lexicon.warehouse.dictionary
-    for token in row.of("busiest", "quietest"):
-        counts = [
-            name for name, each in dictionary.metrics.items() if each.sql.lower() == "count(*)" and not each.where
-        ]
-        subject = [replace(token, kind="metric", meanings=tuple(counts))] if counts and not row.of("metric") else []
-        row.swap(token, replace(token, kind="most" if token.kind == "busiest" else "least"), *subject)
-    for token in row.each("[count amount most least total] (unit)") if not row.of("metric") else ():
-        sums = [name for name, each in dictionary.metrics.items() if each.unit and each.sql.lower().startswith("sum(")]
-        if meant := [name for name in sums if is_unit_of(token, dictionary.metrics[name].unit)]:
-            row.recast(token, "metric", *meant)
-            row.drop(*row.each("(count) metric"))
-
-
-def _name_words(row: Row, lexicon: Lexicon) -> None:
-    """A word of a metric's own name may stand apart from the rest, as in "how many miles were flown"."""
-    dictionary = lexicon.warehouse.dictionary
-    names = [token.meanings[0] for token in row.of("metric") if len(token.meanings) == 1]
-    spoken = [key(dictionary.metrics[name].label or name) for name in names]
-    written = " ".join(word for name in names for word in dictionary.words(name) if not word.isascii())
-    # What the table holds says nothing either, as in "quantity ordered", unless it is what is counted.
-    tables = [table for name in names for table in dictionary.measure(name).tables] if row.of("unknown") else []
-    spoken += [key(table) for table in tables] * (not row.of("count", "amount", "and", "by", "per", "which", *RANKS))
-    stems = {stem(word) for phrase in spoken for word in phrase.split()}
-    verbs = {stem(key(table)) for table in tables}
-    for token in row.of("unknown"):
-        word = key(token.text)
-        if stem(word) in (stems | verbs if word.endswith("ed") else stems) or (not word.isascii() and word in written):
-            row.recast(token, "filler")
-
-
 def _superlatives(row: Row, lexicon: Lexicon) -> None:
     """The fastest has grown the most, or else takes the least time."""
-    lasts = any(LASTING(token.meanings[0]) or _is_time(lexicon, token.meanings[0]) for token in row.of("metric"))
+    lasts = any(
+        LASTING(token.meanings[0]) or LASTING(token.text) or _is_time(lexicon, token.meanings[0])
+        for token in row.of("metric")
+    )
     for token in row.of("fastest", "slowest"):
         if row.of(*CHANGES):
             row.swap(
@@ -171,6 +173,17 @@ def _superlatives(row: Row, lexicon: Lexicon) -> None:
             )
         elif lasts:
             row.recast(token, "least" if token.kind == "fastest" else "most")
+
+
+def _places(row: Row, lexicon: Lexicon) -> None:
+    """第二高 is the second highest, and so is a bare 排第二."""
+    for token in row.each("place (more)"):
+        if kind := next(
+            (kind for kind in ("most", "least", "best") if lexicon.meanings(f"最{token.text}", kind)), None
+        ):
+            row.recast(token, kind)
+    for token in row.of("place") if not row.of("most", "least", "best", "worst", "bottom") else ():
+        row.swap(token, token, replace(token, kind="most"))
 
 
 def _is_time(lexicon: Lexicon, metric: str) -> bool:
@@ -185,13 +198,17 @@ def _particles(row: Row, lexicon: Lexicon) -> None:
             row.recast(word, "count")
     for token in row.each("[value dimension ending metric] (locative)"):
         row.recast(token, "filler")
+    for token in row.each("(distinct) dimension") if row.of("metric") and not row.of("count", "amount") else ():
+        row.recast(token, "by")  # 不同渠道
+    for token in row.each("(by) (?=[ascending descending])|(by) share (?=.* [rise fall change])"):
+        row.recast(token, "filler")
     for token in row.each("(by) (?=[amount count stop]|$)"):  # 各是多少
         if key(token.text) in ("各", "each"):
             row.recast(token, "separately")
     for token in row.of("share") if row.of("rise", "fall", "change") else ():
         if token.text.startswith("百分") or row.text[: token.start].lower().endswith(("what ", "in ")):
             row.recast(token, "growth")
-    for token in row.each("(until) (?![date number])|(via) [value dimension]"):
+    for token in row.each("(until) (?![date number])|(via) [value dimension which by]"):
         if token.kind == "via" or key(token.text) == "through":
             row.recast(token, "filler")
     # "Each of the last 7 days"
@@ -201,9 +218,25 @@ def _particles(row: Row, lexicon: Lexicon) -> None:
 
 
 def _links(row: Row, lexicon: Lexicon) -> None:
+    # In "break orders down" and "pull them up" nothing has moved.
+    for verbs, particle in (
+        ("break|breaking|broken|drill|narrow", "down"),
+        ("pull|bring|look|add|sum|split|break", "up"),
+    ):
+        for token in row.of("rise", "fall"):
+            if key(token.text) == particle and re.search(rf"\b({verbs}) (?!(up|down)\b)", key(row.text[: token.end])):
+                row.recast(token, "filler")
     for token in row.each("(except) (?!dimension)"):  # "Off-peak" leaves something out, and "took off" does not.
         if key(token.text) == "off":
             row.recast(token, "unknown")
+    # 对比上周各门店 sets the stores against each other, and not this week against the last.
+    several = row.of("dimension") or len(row.of("value")) > 1
+    for token in row.each("^(versus) (?!date stop)|(versus) stop? $") if several and row.of("metric") else ():
+        if token.text == "对比" and len(row.of("date", "before")) < 2 and not row.find("(and) [date before]"):
+            row.recast(token, "compare")
+    for token in row.each("metric (count)"):  # "The revenue number"
+        if key(token.text) == "number":
+            row.recast(token, "filler")
     for token in row.of("with"):
         row.recast(token, "and" if row.of("compare") else "filler")
     for token in row.each("dimension (by) (?=[stop again]|$)"):  # 按渠道分

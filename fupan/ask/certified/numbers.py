@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from fupan.ask.dates import COUNT, END, TO, ZH, number
+from fupan.ask.date_words import COUNT, END, ORDINAL, TO, ZH, number
 
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "billion": 1e9, "hundred": 100, "w": 1e4}
 _SCALES |= {"百": 100, "千": 1e3, "万": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8}
@@ -14,6 +14,7 @@ _NUMBER = re.compile(
     rf"(?: ?(?P<scale>{'|'.join(sorted(_SCALES, key=len, reverse=True))}))?"
     rf"(?:(?P<sign> ?(?:%|percent|per cent))| ?(?:[个名位家条种座笔次架班项款类](?![分时])|个))?{END}"
 )
+_PLACE = re.compile(rf"({ORDINAL})(?=[ -](?:most|least|best|worst|\w+est)\b)|第 ?({ZH}) ?[名位]?")
 _PART = r"(凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|早|晚)?"
 _ZH_HOUR = re.compile(rf"{_PART} ?({ZH}) ?(?:[点时]钟?(?![\d半一二三四五六七八九十])|(?={TO}.{{1,4}}[点时]))")
 _EN_HOUR = re.compile(rf"(\d\d?)(?:(?::00)? ?([ap])m|:00){END}")
@@ -33,6 +34,12 @@ def read_number(text: str, at: int) -> tuple[int, Number] | None:
     if value is None:
         return None
     return said.end(), Number(value * _SCALES.get(said["scale"], 1), bool(said["percent"] or said["sign"]))
+
+
+def read_place(text: str, at: int) -> tuple[int, int] | None:
+    """The "second" of "second highest", and 第二."""
+    said = _PLACE.match(text, at)
+    return (said.end(), place) if said and (place := number(said[1] or said[2])) else None
 
 
 def read_hours(text: str, at: int) -> tuple[int, tuple[int, ...]] | None:

@@ -54,6 +54,14 @@ def _absorb(row: Row, lexicon: Lexicon, noun: Token, other: Token, listed: bool)
     describes = counts_rows(base) and all(base.tables[0] in measure.tables for measure in measures)
     if (per and not (describes and all(measure.pools for measure in measures))) or (rate and noun.start < other.start):
         raise row.unread("no_ratio", [noun, other, *per])
+    # In 自费患者的费用 the patients are only those whom the value is said of.
+    owns = [token.kind for token in before] == ["value"] and row.text[noun.end : other.start] == "的"
+    describes |= (
+        owns
+        and lexicon.is_loose(noun)
+        and [(part.kind, part.condition) for part in base.parts.values()] == [("distinct", None)]
+        and all(base.tables == measure.tables for measure in measures)
+    )
     counted = any(token.kind in ("count", "number", "amount") for token in before)
     if absorbed := narrows or noun.meanings == other.meanings or (describes and not listed and not counted):
         row.drop(noun, *per)

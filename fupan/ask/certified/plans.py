@@ -212,14 +212,13 @@ class Plan:
         order = exp.Ordered(this=figure, desc=rank.descending, nulls_first=False)
         if rank.count:
             place = exp.Window(
-                this=exp.Rank(),
+                this=exp.DenseRank() if rank.last_only else exp.Rank(),
                 partition_by=list(map(column, lookup.within)),
                 order=exp.Order(expressions=[order.copy()]),
             )
             placed = select.select(place.as_(_PLACE, quoted=True)).where(exp.not_(figure.is_(exp.null())))
-            select = (
-                exp.select(*map(column, shown)).from_(placed.subquery("placed")).where(column(_PLACE) <= rank.count)
-            )
+            kept = column(_PLACE).eq(rank.count) if rank.last_only else column(_PLACE) <= rank.count
+            select = exp.select(*map(column, shown)).from_(placed.subquery("placed")).where(kept)
         within, others = (
             [
                 exp.Ordered(this=column(name), nulls_first=False)

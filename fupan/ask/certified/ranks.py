@@ -2,7 +2,7 @@
 
 from fupan.ask.certified.row import Row
 from fupan.ask.certified.shapes import Shape
-from fupan.ask.certified.subjects import RANKS, is_unit_of
+from fupan.ask.certified.subjects import RANKS, is_unit_of, only_counts
 from fupan.ask.vocabulary import Token, key
 from fupan.lookups import Figure, Rank, Test, Threshold
 from fupan.onboarding import names
@@ -64,10 +64,14 @@ def read_rank(row: Row, measures: list[Measure], shape: Shape, figure: Figure, f
     if len(ways) > 1 or (len(signed) > 1 and len({each.meanings for each in row.of("metric")}) > 1):
         raise row.unread("ranks", [*signed, *order])
     count, descending = _take_count(row), ways.pop() if ways else True
-    if not count and signed and not shape.several and (signed[0].kind not in ("top", "bottom") or row.text.isascii()):
+    places = row.take_all("place") if signed and not count and len(row.of("place")) == 1 else []
+    if places:
+        count = places[0].meanings[0]
+    elif not count and signed and not shape.several and (signed[0].kind not in ("top", "bottom") or row.text.isascii()):
         count = 1
         # "The highest fare by city" is each city's largest row, and not the city with the largest sum.
         of_rows = signed[0].kind in ("most", "least") and key(signed[0].text) not in ("most", "fewest", "least")
+        of_rows = of_rows and not only_counts(measure) and measure.definition.unit != "percent"
         if of_rows and shape.keys and all(each.introduced for each in shape.keys) and not (row.of("which") or follows):
             raise row.unread("rows", signed)
     row.take("(by) (?=metric|[rise fall change growth share])")
@@ -79,7 +83,9 @@ def read_rank(row: Row, measures: list[Measure], shape: Shape, figure: Figure, f
         if any(token.kind in ("best", "worst") for token in signed):
             raise row.unread("ranks", signed)
         figure, descending = "growth" if row.said("growth", "fast") else "change", descending != row.said("fall")
-    return Rank(metric=measure.name, figure=figure, descending=descending, count=count)
+    return Rank(
+        metric=measure.name, figure=figure, descending=descending, count=count, last_only=bool(places) and count != 1
+    )
 
 
 def _take_count(row: Row) -> int | None:
@@ -107,7 +113,8 @@ def _ranked_metric(row: Row, measures: list[Measure], words: list[Token]) -> Mea
 def _is_descending(row: Row, word: Token, measure: Measure) -> bool:
     if word.kind not in ("best", "worst"):
         return word.kind in ("most", "top")
-    evident = "lower" if names.BURDEN(measure.name) else "higher" if names.GAIN(measure.name) else None
+    called = [measure.name, *measure.definition.synonyms]
+    evident = "lower" if any(map(names.BURDEN, called)) else "higher" if any(map(names.GAIN, called)) else None
     if not (better := measure.definition.better or evident):
         choices = [row.reworded(word, row.voice.say(f"ask.{way}")) for way in ("highest", "lowest")]
         raise row.doubt("which_end", choices, metric=row.voice.metric(measure.name))

@@ -67,6 +67,7 @@ class Reader:
         self.lexicon.learn_values(
             self._tables([*named, *self.context.last.metrics] if named else self.dictionary.metrics)
         )
+        self.lexicon.learn_holidays()
         self.row = Row(text, self.lexicon.tokens(), voice)
         self.metrics: list[str] = []
         self.table: str | None = None

@@ -44,6 +44,8 @@ def read_scope(row: Row, lexicon: Lexicon, dated: bool) -> Scope:
     for token in row.of("value"):
         scope.mentions.append(row.recast(token, "value", _meaning(row, lexicon, token, scope)))
     ruled_out = _take_exclusions(row)
+    if ruled_out and "across all" in key(row.text):
+        row.take("(by all dimension)")
     _take_names(row)
     if ruled_out and not row.of(*RANKS, "by", "per", "separately"):
         row.take("(other dimension?)")
@@ -84,6 +86,9 @@ def _continue_lists(row: Row, lexicon: Lexicon) -> None:
         if (meant := [each for each in lexicon.meanings(token.text, "value") if each[0] == last.meanings[0][0]])
     ]:
         row.recast(found[0][0], "value", *found[0][1])
+    for run in row.find("(date to value)"):
+        if run[0][-1].meanings[0][0] == WEEKDAY:
+            raise row.unread("periods", run[0])
     for (first,), (link,), (last,) in row.find("(value) (to) (value)"):
         if first.meanings[0][0] == last.meanings[0][0] == WEEKDAY:
             start, end = first.meanings[0][1].values[0], last.meanings[0][1].values[-1]
@@ -184,6 +189,9 @@ def _read_links(row: Row, scope: Scope, ruled_out: list[Token]) -> None:
     """Values of one dimension are added up, unless the question sets them against each other."""
     chooses = row.of("which", "most", "least", "best", "worst", "sorted") and not row.of("dimension", "step")
     of_days = len(row.of("date", "before")) > 1 or row.find("(versus) [date before]")
+    chooses = chooses or (
+        row.of("more") and any(key(token.text) in ("or", "还是") for token in row.each("value (and) .? .? value"))
+    )
     each_by_itself = row.of("separately") or chooses or (row.of("versus", "compare") and not of_days)
     for first, second in pairwise(scope.mentions):
         gap = row.left[row.left.index(first) + 1 : row.left.index(second)]
@@ -253,7 +261,8 @@ def _require_days(row: Row, dated: bool) -> None:
     if len(days) != 1 or dated or row.of("date", "before", "campaign", "the_campaign", "except", "excepted"):
         return
     [day], say = days, row.voice.say
-    if len(_values(day.meanings[0][1])) == 1 and not day.text.endswith("s") and day not in row.each("by (value)"):
+    one = len(_values(day.meanings[0][1])) == 1 or key(row.text[: day.end]).endswith("the weekend")
+    if one and not day.text.endswith("s") and day not in row.each("by (value)"):
         raise row.doubt(
             "which_period", [row.reworded(day, say(f"ask.{each}", day=day.text)) for each in ("last", "every")]
         )

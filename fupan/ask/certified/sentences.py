@@ -131,6 +131,7 @@ class Teller:
             keys = self.say("within", keys=keys, within=self._keys(lookup.within)) if lookup.within else keys
             end = self.say("highest" if rank.descending else "lowest")
             form = "ordered" if not rank.count else "first" if rank.count == 1 else "top"
+            form = "nth" if rank.last_only else form
             return self.say(
                 form, keys=keys, end=end, metric=self._label(first, rank.figure), count=rank.count, rows=told
             )

@@ -92,6 +92,7 @@ def _attached(row: Row) -> dict[Token, list[Token]]:
     found: dict[Token, list[Token]] = defaultdict(list)
     keyed = bool(row.of("dimension", "step"))
     counting = row.each("([count distinct]+) [dimension step]")
+    counting += [word for word in row.each("dimension (count)") if word.text in ("数", "数量", "个数")]
     for word in row.of(*AGGREGATES, *(() if keyed else ("most", "least"))):
         at = row.left.index(word)
         before, after = ([each for each in side if each.kind == "metric"] for side in (row.left[:at], row.left[at:]))
@@ -133,12 +134,17 @@ def _agreeing(row: Row, lexicon: Lexicon, token: Token, words: list[Token]) -> l
 
 def _is_countable(measure: Measure, loose: bool) -> bool:
     """ "How many" does not ask for money, nor "how many refunds" for `refund_amount`."""
-    parts, spoken = listed_words("name_parts"), key(f"{measure.name} {measure.definition.unit or ''}")
+    stored = loose and _has_part(measure, "stored")
+    return only_counts(measure) or _has_part(measure, "counted") or not (is_money(measure) or stored)
 
-    def has(kind: str) -> bool:
-        return any(re.search(rf"\b{re.escape(word)}\b" if word.isascii() else word, spoken) for word in parts[kind])
 
-    return only_counts(measure) or has("counted") or (not has("money") and not (loose and has("stored")))
+def is_money(measure: Measure) -> bool:
+    return _has_part(measure, "money")
+
+
+def _has_part(measure: Measure, kind: str) -> bool:
+    spoken, words = key(f"{measure.name} {measure.definition.unit or ''}"), listed_words("name_parts")[kind]
+    return any(re.search(rf"\b{re.escape(word)}\b" if word.isascii() else word, spoken) for word in words)
 
 
 def _which_metric(row: Row, dictionary: Dictionary, token: Token, names: Sequence[str]) -> Unanswered:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import pairwise
 
 from fupan.ask.certified.row import Row
-from fupan.ask.dates import Before, Unit, around, fixed
+from fupan.ask.date_words import Unit
+from fupan.ask.dates import Before, When, around, fixed
 from fupan.ask.questions import Asker, Question
 from fupan.ask.timing import TIMES, Timing, overlap, split_times
 from fupan.ask.vocabulary import Token, key
@@ -53,6 +55,7 @@ class Calendar:
         for (step,), (token,) in row.find("(?<![by per which]) (step) (date)"):
             if re.fullmatch(r"(month|year|quarter) (of )?", key(row.text)[step.start : token.start]):
                 row.drop(step)
+        self._settle_order()
         self._join_parts()
         left_out = [
             day
@@ -73,6 +76,9 @@ class Calendar:
             times.days = runs(day for each in found for day in each.days) if len(found) > 1 else []
             if len(found) > 1 and row.take_all("separately", "compare", "versus", "which") and not row.of("step"):
                 times.grain = self._unit(found, periods)
+        # "The last 7 days" end yesterday anyway.
+        if left_out == [self.today] and times.period and self.today not in times.period:
+            left_out = []
         if left_out and (whole := times.period or self.data):
             kept = {day for each in times.days or [whole] for day in each.days}
             if not kept.intersection(left_out) or not (days := runs(kept.difference(left_out))):
@@ -124,6 +130,20 @@ class Calendar:
             row.recast(token, "date", fixed(settings.campaigns[name].period))
         return str(names[0])
 
+    def _settle_order(self) -> None:
+        """2/8 is the day that the data has. If it has both, only Americans are sure to mean February."""
+        row = self.row
+        for token in (token for token in row.of("date") if len(token.meanings) > 1):
+            readings: dict[Period, When] = {}
+            for when in token.meanings:
+                with suppress(Question):
+                    readings[self.timing.dated(replace(token, meanings=(when,)), None)] = when
+            fitting = [days for days in readings if self.data and overlap(days, self.data)]
+            american = (row.voice.settings.holidays or "").upper().startswith("US")
+            if len(fitting) > 1 and not american:
+                raise row.doubt("which_period", [row.reworded(token, str(days)) for days in fitting])
+            row.recast(token, "date", readings[fitting[0]] if fitting else token.meanings[0])
+
     def _join_parts(self) -> None:
         """ "The first week of March" is one date. A second part, as in "vs the second week", is of the same whole."""
         row, wholes = self.row, self.row.of("date")
@@ -143,6 +163,10 @@ class Calendar:
         # A year may stand apart from its month: "in 2013, March against April".
         years = [token for token in row.of("date") if token.meanings[0].year and len(self.dated(token)) >= 365]
         yearless = [token for token in row.of("date") if not token.meanings[0].year]
+        # In "March against last year" it is the baseline.
+        years = (
+            [] if row.find("date [^date]* [versus compare last_year and] (date) [^date]* $") == [(years,)] else years
+        )
         if len(years) == 1 and yearless and len(yearless) + 1 == len(row.of("date")):
             row.drop(years[0])
             for token in yearless:
@@ -173,6 +197,11 @@ class Calendar:
             first, last = max(each[1] for each in found), min(each[2] for each in found)
             if last < first:
                 raise row.lacking("no_rows", period=row.text, data=row.voice.period(data))
+            # In "this month up to yesterday" the other date gives the start.
+            others = [token for token in row.of("date") if token != found[0][0]]
+            if len(found) == len(others) == 1 and first == data.first and last in (whole := self.dated(others[0])):
+                first = whole.first
+                row.drop(*others)
             row.drop(*(token for token, _, _ in found if token != found[0][0]))
             row.recast(found[0][0], "date", fixed(Period(first, last)))
 
@@ -231,7 +260,8 @@ class Calendar:
             else:
                 found.append(self.dated(token))
         found = list(dict.fromkeys(found))
-        if sum(map(len, found)) > len({day for each in found for day in each.days}):
+        nested = any(key(self.row.text[one.end : other.start]) in ("of", "的") for one, other in pairwise(tokens))
+        if (nested and len(found) > 1) or sum(map(len, found)) > len({day for each in found for day in each.days}):
             raise self.row.unread("periods", tokens)
         return found
 

@@ -1,88 +1,4 @@
-# Model-labelled, and written beside the grammar. benchmarks/questions.py says what a label is, and which day is today.
-flights: |
-  How many flights were there in February? | flights | | 2013-02
-  What was the cancellation rate at JFK last week? | cancel_rate | | 2013-12-09..2013-12-15 | origin = 'JFK'
-  how many flights were cancelled from LGA on Feb 8 | cancelled | | 2013-02-08 | origin = 'LGA'
-  average delay by carrier in July | mean_delay | carrier | 2013-07
-  median delay for each airline | median_delay | carrier
-  top 3 carriers by flights | flights | carrier | | | order by flights desc limit 3
-  top 3 carriers by flights >> what about last month | flights | carrier | 2013-11 | | order by flights desc limit 3
-  flights in March >> and by origin? | flights | origin | 2013-03
-  mean delay by carrier in Q2 >> top 2 only | mean_delay | carrier | 2013-04..2013-06 | | order by mean_delay desc limit 2
-  cancellations at JFK in May >> how many planes in June? | aircraft | | 2013-06
-  which day had the highest cancel rate in 2013? | cancel_rate | day | 2013 | | order by cancel_rate desc limit 1
-  which day had the highest cancel rate in 2013? >> why? | why | cancel_rate | 2013-02-09
-  Show me monthly flights | flights | month
-  daily cancellations between Feb 4 and Feb 10 | cancelled | day | 2013-02-04..2013-02-10
-  share of flights by origin | flights | origin | | | select *, flights / sum(flights) over () as flights_share from t
-  average flights per day in March | flights | | 2013-03 | | select flights / 31 as flights_per_day from t
-  which carriers had more than 10,000 flights | flights | carrier | | | where flights > 10000
-  how many carriers are there | flights | carrier | | | select count(*) as count from t
-  flights excluding EWR and JFK on weekends | flights | | | origin = 'LGA' and isodow(ts) > 5
-  delay in March >> mean | mean_delay | | 2013-03
-  How is cancel rate defined? | define | cancel_rate
-  what does stage length mean | define | stage_length
-  JFK vs LGA cancellations | cancelled | origin | | origin != 'EWR'
-  why did cancellations spike on Feb 8 | why | cancelled | 2013-02-08
-  flights from JFK to LAX in Q3 | flights | | 2013-07..2013-09 | origin = 'JFK' and dest = 'LAX'
-  total miles flown by UA in 2013 | miles_flown | | 2013 | carrier = 'UA'
-  What percentage of flights were cancelled in January? | cancel_rate | | 2013-01
-  Could you please give me flights, cancellations and the cancellation rate for yesterday? | flights cancelled cancel_rate | | 2013-12-17
-  number of unique aircraft per carrier | aircraft | carrier
-  flights last month vs the month before | flights | | 2013-11 vs 2013-10
-  compare cancellation rate in February with January | cancel_rate | | 2013-02 vs 2013-01
-  how much did flights grow from February to March? | flights | | 2013-03 vs 2013-02
-  Which airline has the worst cancellation rate? | cancel_rate | carrier | | | order by cancel_rate desc limit 1
-  best 5 destinations by mean delay | mean_delay | dest | | | where mean_delay is not null order by mean_delay limit 5
-  which month had the fewest flights | flights | month | | | order by flights limit 1
-  rank origins by median delay in December 2013, lowest first | median_delay | origin | 2013-12 | | order by median_delay
-  humidity at EWR in August | humidity | | 2013-08 | origin = 'EWR'
-  wind speed by month at LGA | wind | month | | origin = 'LGA'
-  weekly visibility in the last 4 weeks | visibility | week | 2013-11-18..2013-12-15
-  cancel_rate by origin and carrier 2013-02 | cancel_rate | origin carrier | 2013-02
-  flights to ORD or ATL in the last 30 days | flights | | 2013-11-18..2013-12-17 | dest in ('ORD', 'ATL')
-  hourly departures on March 8 | flights | hour | 2013-03-08
-  flights by day of week | flights | day_of_week
-  what's the trend of the mean delay in June | mean_delay | day | 2013-06
-  how many flights did US operate in April | flights | | 2013-04 | carrier = 'US'
-  AS flights year to date | flights | | 2013-01-01..2013-12-17 | carrier = 'AS'
-  how many days had more than 100 cancellations? | cancelled | day | | | select count(*) as count from t where cancelled > 100
-  busiest destination from EWR | flights | dest | | origin = 'EWR' | order by flights desc limit 1
-  top carrier by flights at each origin | flights | origin carrier | | | qualify rank() over (partition by origin order by flights desc) = 1
-  flights before March | flights | | 2013-01..2013-02
-  cancellations since December 1 | cancelled | | 2013-12-01..2013-12-17
-  what share of flights came from JFK | flights | origin | | | select flights, flights / sum(flights) over () as flights_share from t qualify origin = 'JFK'
-  average temperature in July | refuse
-  how many flights were delayed | refuse
-  flights longer than 1000 miles | refuse
-  total precipitation in June | refuse
-  longest delay in March | refuse
-  flights that were not cancelled | refuse
-  flights to JFK | refuse
-  passengers by carrier | refuse
-  visibility by carrier | refuse
-  flights in 2015 | refuse
-  how many flights will there be next week | refuse
-  international flights from JFK | refuse
-  delete all cancelled flights | refuse
-  2月的航班数是多少 | flights | | 2013-02
-  上周JFK的取消率 | cancel_rate | | 2013-12-09..2013-12-15 | origin = 'JFK'
-  各航司7月的平均延误 | mean_delay | carrier | 2013-07
-  哪个航空公司的航班最多？ | flights | carrier | | | order by flights desc limit 1
-  2013年每个月的取消航班数 | cancelled | month | 2013
-  从EWR飞往SFO的航班有多少 | flights | | | origin = 'EWR' and dest = 'SFO'
-  2月8日有多少航班被取消 | cancelled | | 2013-02-08
-  第三季度UA和DL的飞行里程分别是多少 | miles_flown | carrier | 2013-07..2013-09 | carrier in ('UA', 'DL')
-  航班数前五的目的地 | flights | dest | | | order by flights desc limit 5
-  １１月ＬＧＡ的能见度 | visibility | | 2013-11 | origin = 'LGA'
-  上个月航班数环比 | flights | | 2013-11 vs 2013-10
-  延误中位数按出发机场拆分 | median_delay | origin
-  JFK出发的航班平均航距 | stage_length | | | origin = 'JFK'
-  上半年一共有多少架飞机 | aircraft | | 2013-01..2013-06
-  取消率的口径是什么 | define | cancel_rate
-  票价最高的航线 | refuse
-  准点率是多少 | refuse
-  没有取消的航班数 | refuse
+# Model-labelled. benchmarks/questions.py says what a label is, and which day is today.
 freight: |
   上周订单量是多少 | orders | | 2026-03-09..2026-03-15
   昨天杭州的交易额 | gmv | | 2026-03-15 | city = '杭州'
@@ -197,3 +113,99 @@ freight: |
   average response time | refuse
   orders on rainy days | refuse
   hello | refuse
+  老板想知道上周整体的流水是多少 | gmv | | 2026-03-09..2026-03-15
+  帮忙拉一下2月份各个城市的订单量和GMV | orders gmv | city | 2026-02
+  昨天单量咋样 | orders | | 2026-03-15
+  深圳这个月到现在为止做了多少交易额 | gmv | | 2026-03-01..2026-03-15 | city = '深圳'
+  上个月取消率最高的是哪个城市？ | cancel_rate | city | 2026-02 | | order by cancel_rate desc limit 1
+  我想看看华北最近两周每天的应答时长变化 | response_time | day | 2026-03-02..2026-03-15 | region = '华北'
+  按照渠道汇总一下1月份的订单数量 | orders | channel | 2026-01
+  三条业务线的客单价各是多少 | ticket | line
+  2026年2月，上海的同城订单有多少单 | orders | | 2026-02 | city = '上海' and line = '同城'
+  交易额排在前十的城市都有哪些 | gmv | city | | | order by gmv desc limit 10
+  上周的单量和上上周比增长了百分之多少 | orders | | 2026-03-09..2026-03-15 vs 2026-03-02..2026-03-08
+  去掉北京上海，其他城市的总单量 | orders | | | city not in ('北京', '上海')
+  企业渠道贡献了多少GMV | gmv | | | channel = '企业'
+  企业渠道的GMV占总GMV的比例 | gmv | channel | | | select gmv, gmv / sum(gmv) over () as gmv_share from t qualify channel = '企业'
+  1月份平均每天有多少订单 | orders | | 2026-01 | | select orders / 31 as orders_per_day from t
+  武汉3月5日的降雨量 | rainfall | | 2026-03-05 | city = '武汉'
+  哪一周的订单量最低 | orders | week | | | order by orders limit 1
+  二月份有多少司机接过单 | drivers | | 2026-02
+  早高峰的取消率 | refuse
+  高峰期各大区的取消率 | cancel_rate | region | | peak
+  看一下广州和深圳2月份的客单价对比 | ticket | city | 2026-02 | city in ('广州', '深圳')
+  最近一个月GMV的每周走势 | gmv | week | 2026-02-16..2026-03-15
+  从3月1号开始到3月10号的取消量 | cancelled | | 2026-03-01..2026-03-10
+  单量不足1万的城市 | orders | city | | | where orders < 10000
+  各渠道上周的单量及环比 | orders | channel | 2026-03-09..2026-03-15 vs 2026-03-02..2026-03-08
+  南京的取消率高不高 | cancel_rate | | | city = '南京'
+  表现最好的城市是哪个，按GMV算 | gmv | city | | | order by gmv desc limit 1
+  2月各大区单量 >> 华南的呢 | orders | | 2026-02 | region = '华南'
+  2月各大区单量 >> 那1月份呢？ | orders | region | 2026-01
+  上周GMV >> 分城市看看 >> 最低的三个 | gmv | city | 2026-03-09..2026-03-15 | | order by gmv limit 3
+  昨天的取消率 >> 跟前天比呢 | cancel_rate | | 2026-03-15 vs 2026-03-14
+  上周应答时长变长是什么原因 | why | response_time | 2026-03-09..2026-03-15
+  取消率这个指标是怎么定义的？ | define | cancel_rate
+  GMV包含取消的订单吗 | refuse
+  上周的完单率 | refuse
+  哪个司机的流水最高 | refuse
+  补贴花了多少钱 | refuse
+  下个月的GMV目标 | refuse
+  把杭州的订单删掉 | refuse
+  客单价的中位数 | refuse
+  最大的一笔订单是多少钱 | refuse
+  大客户的交易额 | refuse
+  How much GMV did 华东 bring in over the last 30 days? | gmv | | 2026-02-14..2026-03-15 | region = '华东'
+  order volume by business line, last week | orders | line | 2026-03-09..2026-03-15
+  What's the split of orders between channels? | orders | channel
+  which region has the slowest response time | response_time | region | | | qualify response_time = max(response_time) over ()
+  Is the cancel rate higher at peak or off-peak? | cancel_rate | peak
+  day by day gmv from 2026-03-01 through 2026-03-10 | gmv | day | 2026-03-01..2026-03-10
+  how many orders came through the App channel in Feb? | orders | | 2026-02 | channel = 'App'
+  average ticket size in 北京 | ticket | | | city = '北京'
+  active drivers in 上海 | refuse
+  cumulative gmv by month | refuse
+  请问一下，3月份到目前为止的订单总量是多少？ | orders | | 2026-03-01..2026-03-15
+  能不能给我看看各业务线上个月的交易额分布 | gmv | line | 2026-02
+  成都、重庆、昆明2月的取消率各是多少 | cancel_rate | city | 2026-02 | city in ('成都', '重庆', '昆明')
+  单量最少的是哪个大区 | orders | region | | | order by orders limit 1
+  上周每天小程序的GMV分别是多少 | gmv | day | 2026-03-09..2026-03-15 | channel = '小程序'
+  一月份客单价比十二月份高多少 | ticket | | 2026-01 vs 2025-12
+  近7日华中区域的应答时间 | response_time | | 2026-03-09..2026-03-15 | region = '华中'
+  2月有哪几天取消率高于13% | cancel_rate | day | 2026-02 | | where cancel_rate > 0.13
+  搬家订单一共带来了多少流水 | gmv | | | line = '搬家'
+  按月份统计一下各渠道的单量吧 | orders | month channel
+  3月8号上海的雨量 | rainfall | | 2026-03-08 | city = '上海'
+  非华东地区的交易额 | gmv | | | region != '华东'
+  单量增长最快的三个城市，上周环比 | orders | city | 2026-03-09..2026-03-15 vs 2026-03-02..2026-03-08 | | order by orders / orders_baseline desc limit 3
+  杭州3月2日至3月15日这两周的订单量 | orders | | 2026-03-02..2026-03-15 | city = '杭州'
+  我们平台一共覆盖多少个城市 | orders | city | | | select count(*) as count from t
+  2月GMV >> 只看高峰期 | gmv | | 2026-02 | peak
+  各城市取消率 >> 最高的是哪个 | cancel_rate | city | | | order by cancel_rate desc limit 1
+  上周单量 >> 不含App | orders | | 2026-03-09..2026-03-15 | channel != 'App'
+  复购率 | refuse
+  冷链业务的单量 | refuse
+  下雨天的取消率 | refuse
+  明天的单量 | refuse
+  司机平均收入 | refuse
+  Give me last week's orders and cancellations for each region | orders cancelled | region | 2026-03-09..2026-03-15
+  Which channel brought in the least GMV in January? | gmv | channel | 2026-01 | | order by gmv limit 1
+  what was the average order value on March 1 | ticket | | 2026-03-01
+  By how much did orders fall in February relative to January? | orders | | 2026-02 vs 2026-01
+  How are response times across regions? | response_time | region
+  orders outside of peak hours in 深圳 | orders | | | not peak and city = '深圳'
+  How many orders were completed? | refuse
+  gmv target for March | refuse
+  昨日全平台GMV | gmv | | 2026-03-15
+  查询天津最近14天的每日取消率 | cancel_rate | day | 2026-03-02..2026-03-15 | city = '天津'
+  一月份哪个业务线客单价最贵 | ticket | line | 2026-01 | | order by ticket desc limit 1
+  上个月华南各城市的接单司机数 | drivers | city | 2026-02 | region = '华南'
+  排除小程序后2月的订单量 | orders | | 2026-02 | channel != '小程序'
+  上周交易额较前一周涨了多少 | gmv | | 2026-03-09..2026-03-15 vs 2026-03-02..2026-03-08
+  长沙上周的单量 >> 郑州呢 | orders | | 2026-03-09..2026-03-15 | city = '郑州'
+  夜间订单的取消率 | refuse
+  青岛上周的GMV | refuse
+  What were orders and gmv for 宁波 last month? | orders gmv | | 2026-02 | city = '宁波'
+  Show the five cities with the highest cancel rate in March | cancel_rate | city | 2026-03 | | order by cancel_rate desc limit 5
+  response time by channel over the last two weeks | response_time | channel | 2026-03-02..2026-03-15
+  orders from repeat customers | refuse
