@@ -1,6 +1,5 @@
 """Saying what was understood of a request, and asking back on a terminal."""
 
-import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,31 +8,21 @@ from typing import Any
 import click
 from pydantic_core import to_json
 
+from fupan.app.hearing import hearing
 from fupan.ask.questions import Question
-
-
-class _Listener(logging.Handler):
-    def __init__(self, err: bool) -> None:
-        super().__init__()
-        self.err = err
-        self.heard: dict[str, object] = {}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.heard["understood"] = vars(record)["understood"]
-        # Through sys.stderr as it is now, so that a spinner makes way.
-        print(record.getMessage(), file=sys.stderr if self.err else sys.stdout, flush=True)
 
 
 @contextmanager
 def listening(*, err: bool) -> Iterator[dict[str, object]]:
-    logger = logging.getLogger("fupan.understood")
-    logger.addHandler(listener := _Listener(err))
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    try:
-        yield listener.heard
-    finally:
-        logger.removeHandler(listener)
+    heard: dict[str, object] = {}
+
+    def repeat(record: Any) -> None:
+        heard["understood"] = record.understood
+        # Through sys.stderr as it is now, so that a spinner makes way.
+        print(record.getMessage(), file=sys.stderr if err else sys.stdout, flush=True)
+
+    with hearing("understood", repeat):
+        yield heard
 
 
 def asking(work: Callable[..., int], options: dict[str, Any], as_json: bool) -> int:

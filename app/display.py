@@ -13,8 +13,8 @@ import click
 from pydantic_core import to_json
 from rich.cells import cell_len
 from rich.console import Console
-from rich.status import Status
 
+from fupan.app.hearing import hearing
 from fupan.wording import printable
 
 if TYPE_CHECKING:
@@ -30,33 +30,21 @@ MOST_FAILURES = 30
 _FIRST_STEPS = ("read_request", "read_question", "answer_question", "confirm_metrics", "load_run", "plan_round")
 
 
-class _Progress(logging.Handler):
+@contextmanager
+def progress() -> Iterator[None]:
     """A spinner on a terminal. Elsewhere a line per step, once the input has been found good."""
+    spinner = Console(stderr=True, markup=False).status("working") if sys.stderr.isatty() else None
+    started = monotonic()
 
-    def __init__(self, spinner: Status | None) -> None:
-        super().__init__()
-        self.spinner, self.started = spinner, monotonic()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        text = f"[{monotonic() - self.started:4.1f} s] {record.getMessage().replace('_', ' ')}"
-        if self.spinner:
-            self.spinner.update(text)
+    def show(record: logging.LogRecord) -> None:
+        text = f"[{monotonic() - started:4.1f} s] {record.getMessage().replace('_', ' ')}"
+        if spinner:
+            spinner.update(text)
         elif record.getMessage() not in _FIRST_STEPS:
             click.echo(text, err=True)
 
-
-@contextmanager
-def progress() -> Iterator[None]:
-    logger = logging.getLogger("fupan.progress")
-    spinner = Console(stderr=True, markup=False).status("working") if sys.stderr.isatty() else None
-    logger.addHandler(handler := _Progress(spinner))
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    try:
-        with spinner or nullcontext():
-            yield
-    finally:
-        logger.removeHandler(handler)
+    with hearing("progress", show), spinner or nullcontext():
+        yield
 
 
 def draft(draft: "Draft", as_json: bool) -> None:

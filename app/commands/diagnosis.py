@@ -1,8 +1,5 @@
 """The command that diagnoses a fault."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from getpass import getuser
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fupan.app.commands.inspections import at_option
+from fupan.app.hearing import hearing
 from fupan.app.options import common, language_option, role_option
 
 if TYPE_CHECKING:
@@ -39,7 +37,7 @@ def diagnose(words: tuple[str, ...], add: str | None, as_json: bool, **options: 
         if options["incident"] or options["at"] or options["language"]:
             raise click.UsageError("--add takes only a run and the words to add.")
         return _add(options["workspace"], options["role"], add, " ".join(words), as_json)
-    with _following():
+    with hearing("blackboard", _follow):
         from fupan.flows import diagnosis
 
         found = diagnosis(" ".join(words) or None, **options)
@@ -59,25 +57,12 @@ def _add(folder: Path, role: str | None, run: str, text: str, as_json: bool) -> 
     click.echo(post.model_dump_json(indent=2, exclude_defaults=True) if as_json else added)
 
 
-class _Posts(logging.Handler):
-    def emit(self, record: Any) -> None:
-        if record.post.kind == "question":
-            click.echo(record.run, err=True)
-        elif record.post.kind != "conclusion":
-            click.echo(f"{record.post.id:3} {record.post.text}", err=True)
-
-
-@contextmanager
-def _following() -> Iterator[None]:
+def _follow(record: Any) -> None:
     """The run's id, for --add, and then the blackboard as it fills."""
-    logger = logging.getLogger("fupan.blackboard")
-    logger.addHandler(handler := _Posts())
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
+    if record.post.kind == "question":
+        click.echo(record.run, err=True)
+    elif record.post.kind != "conclusion":
+        click.echo(f"{record.post.id:3} {record.post.text}", err=True)
 
 
 def _describe(found: "Diagnosis") -> str:

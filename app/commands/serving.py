@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from fupan.app.hearing import hearing
 from fupan.app.options import common
 
 if TYPE_CHECKING:
@@ -47,25 +48,19 @@ def serve(workspace: Path, as_json: bool, **options: Any) -> None:
 @contextmanager
 def _in_the_foreground() -> Iterator[None]:
     """News goes to standard error, and a signal ends the block quietly."""
-    logger = logging.getLogger("fupan.serve")
-    logger.addHandler(handler := _Lines())
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
     before = {ending: signal.signal(ending, _stop) for ending in _ENDINGS}
     try:
-        with suppress(KeyboardInterrupt):
+        with hearing("serve", _tell), suppress(KeyboardInterrupt):
             yield
     finally:
-        logger.removeHandler(handler)
         for ending, action in before.items():
             signal.signal(ending, action)
 
 
-class _Lines(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        from fupan.wording import printable
+def _tell(record: logging.LogRecord) -> None:
+    from fupan.wording import printable
 
-        click.echo(f"{logging.Formatter().formatTime(record, '%F %T')} {printable(record.getMessage())}", err=True)
+    click.echo(f"{logging.Formatter().formatTime(record, '%F %T')} {printable(record.getMessage())}", err=True)
 
 
 def _stop(*_: object) -> None:

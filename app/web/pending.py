@@ -1,24 +1,29 @@
 """The questions that the site is answering, each with its progress so far. One user has one at a time."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from threading import Lock
+
+from fupan.app.hearing import hearing
 
 MOST_AT_ONCE = 8
 
 _lines: ContextVar[list[str] | None] = ContextVar("lines", default=None)
 
 
-class _Listener(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        if (lines := _lines.get()) is not None:
-            lines.append(record.getMessage())
+def _note(record: logging.LogRecord) -> None:
+    if (lines := _lines.get()) is not None:
+        lines.append(record.getMessage())
 
 
-_LISTENER = _Listener()
+@contextmanager
+def noting_progress() -> Iterator[None]:
+    with hearing("progress", _note), hearing("blackboard", _note):
+        yield
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,6 @@ class Desk:
     def __init__(self) -> None:
         self._threads, self._lock = ThreadPoolExecutor(MOST_AT_ONCE, "ask"), Lock()
         self._latest: dict[str, Pending] = {}
-        for logger in map(logging.getLogger, ("fupan.progress", "fupan.blackboard")):
-            logger.addHandler(_LISTENER)
-            logger.setLevel(logging.INFO)
-            logger.propagate = False
 
     def latest(self, user: str) -> Pending | None:
         return self._latest.get(user)

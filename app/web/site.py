@@ -26,7 +26,7 @@ from fupan.app.web import (
     reviews,
     traces,
 )
-from fupan.app.web.pending import Desk
+from fupan.app.web.pending import Desk, noting_progress
 from fupan.app.web.visit import STATUS, Visit
 from fupan.errors import FupanError
 from fupan.review.accounts import Throttle, list_users
@@ -110,7 +110,8 @@ def running(service: Service) -> Iterator[str | None]:
     thread = Thread(target=server.run, args=([service.listener],), daemon=True)
     thread.start()
     try:
-        yield setup
+        with noting_progress():
+            yield setup
     finally:
         server.should_exit = True
         thread.join(5)

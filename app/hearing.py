@@ -1,0 +1,30 @@
+"""Hearing what the library tells its loggers, which is how progress reaches an interface."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+Listener = Callable[[Any], object]
+"""It takes a log record, with whatever was added to that."""
+
+
+class _Handler(logging.Handler):
+    def __init__(self, listener: Listener) -> None:
+        super().__init__()
+        self.listener = listener
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.listener(record)
+
+
+@contextmanager
+def hearing(name: str, listener: Listener) -> Iterator[None]:
+    logger = logging.getLogger(f"fupan.{name}")
+    logger.addHandler(handler := _Handler(listener))
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
