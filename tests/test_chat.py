@@ -120,7 +120,8 @@ def test_a_models_sql_is_unverified_until_a_reviewer_says_otherwise(folder):
             folder.json("users", "role", "ann", "--data-role", "all")
             ann.send_form("/ask", question=question)
             ann.get("/ask/progress")
-            assert "Unverified SQL" in (page := ann.get("/ask").text)
+            page = ann.get("/ask").text
+            assert "Unverified SQL" in page
             ann.send_form("/" + re.search(r'action="(answers/[\w-]+/verify)"', page)[1])
             assert "Verified by ann" in ann.get("/ask").text
     shop.configure()

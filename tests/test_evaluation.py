@@ -51,7 +51,7 @@ def test_right_wrong_and_refused_are_kept_apart_and_lead_to_a_step(folder):
         why=f"question: why did cancel rate rise last week, why: {{metric: cancel_rate, period: {WEEK}}}",
         defined='question: "how is gmv defined?", says: sum(fare)',
         refuses="question: the salary of the boss, refuse: true",
-        unknown=asking("takings last week", "gmv"),
+        unknown=asking("proceeds last week", "gmv"),
         days=asking("orders yesterday", "orders"),
         metric=asking("bookings last week", "gmv"),
         filter=asking("orders in York last week", "orders", "where: {city: Leeds}"),
@@ -124,7 +124,7 @@ def test_a_reference_follows_the_data_but_not_the_dictionary_and_a_drop_is_told_
         channels = f"channels: {{ops: {everyone.channel[:-1]}, role: all}}, east: {east.channel[:-1]}, role: east}}}}\n"
         assert stock(folder, roles + channels, gmv=GMV).json("eval")["passed"]
         folder.write(orders=ORDERS.assign(fare=ORDERS.fare * 2))
-        with_cases(folder, "more", hard=asking("takings last week", "gmv"))
+        with_cases(folder, "more", hard=asking("proceeds last week", "gmv"))
         result = folder.json("eval", status=1)
         assert (list(failures(result)), result["drops"]) == (["hard"], [])
 

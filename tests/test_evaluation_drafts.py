@@ -77,14 +77,14 @@ def test_use_makes_drafts_and_a_person_gives_the_answers_that_they_lack(folder):
     stock(folder)
     first = ask(folder, "orders last week")
     ask(folder, "and by channel?", "--conversation", first, thumb="up")
-    ask(folder, "takings by city last week")
+    ask(folder, "proceeds by city last week")
     ask(folder, "revenue by city last week")
     ask(folder, "cancelled yesterday", thumb="down")
     ask(folder, "who is the boss")
     assert folder.json("eval")["thumbs"] == {"count": 1, "of": 2}
     drafts = drafts_of(folder.json("eval", "--drafts"))
     assert {question: each["origin"] for question, each in drafts.items()} == {
-        "takings by city last week": "rephrased",
+        "proceeds by city last week": "rephrased",
         "cancelled yesterday": "down",
         "who is the boss": "refused",
         "and by channel?": "up",

@@ -21,7 +21,7 @@ from tests.test_report import browser  # noqa: F401
 pytestmark = pytest.mark.xdist_group("flights")
 
 ROLES = "roles: {all: {}, north: {rows: {region: north}}}\n"
-MARKUP = "<b id=hit>takings</b> last week"
+MARKUP = "<b id=hit>proceeds</b> last week"
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_a_role_sees_only_its_own_scores_drafts_and_runs(site, folder):
         assert "Every case was right" in bo.get("/evaluation").text
         for visitor in (bo, cy):
             for path in ("/evaluation/drafts", "/evaluation/grades"):
-                assert "takings" not in (page := visitor.get(path).text) and ("haul" in page) == (visitor is bo)
+                assert "proceeds" not in (page := visitor.get(path).text) and ("haul" in page) == (visitor is bo)
             assert "no diagnosis yet" in visitor.get("/evaluation/diagnoses").text
             assert visitor.get(f"/evaluation/runs/{whole['run']}").status_code == 404
             assert visitor.get(f"/runs/{whole['failures'][0]['trace']}/trace").status_code == 404

@@ -162,7 +162,7 @@ def test_a_host_with_mcp_apps_shows_the_chart(north, browser):  # noqa: F811
         tab.set_content(HOST)
         tab.evaluate("([html, result]) => host(html, result)", [view.text, result.model_dump(by_alias=True)])
         tab.wait_for_function("heard.includes('ui/notifications/size-changed')")
-        frame = tab.frame_locator("iframe")
+        frame = tab.frame_locator("body > iframe")
         assert (frame.locator(".scatterlayer .trace").count(), frame.locator("#title").inner_text()) == (
             2,
             "<b>Fares</b>",

@@ -167,7 +167,7 @@ def test_an_analyst_starts_a_retrospective_from_the_form(served, admin, browser)
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Sign in").click()
     page.wait_for_url(link)
-    page.frame_locator("iframe").locator(".js-plotly-plot").first.wait_for()
+    page.frame_locator("body > iframe").locator(".js-plotly-plot").first.wait_for()
     assert {httpx.URL(url).host for url in requests if url.startswith("http")} == {"127.0.0.1"}
     page.close()
 

@@ -29,9 +29,9 @@ def unseen(monkeypatch, *names):
 def test_rules_learn_words_that_hold_on_unseen_cases_and_a_person_approves(folder):
     stock(
         folder,
-        a=asking("takings last week", "gmv"),
-        b=asking("takings by city last week", "gmv", "by: city"),
-        c=asking("takings in York last week", "gmv", "where: {city: York}"),
+        a=asking("proceeds last week", "gmv"),
+        b=asking("proceeds by city last week", "gmv", "by: city"),
+        c=asking("proceeds in York last week", "gmv", "where: {city: York}"),
         fine=asking("orders last week", "orders"),
     )
     result = folder.json("tune")
@@ -41,9 +41,9 @@ def test_rules_learn_words_that_hold_on_unseen_cases_and_a_person_approves(folde
         {"right": 2, "wrong": 0, "refused": 0},
     ]
     assert result["proposals"][0]["case"] not in result["unseen"]
-    tuned = YAML.replace("finance says this\n", "finance says this\n      - takings\n")
+    tuned = YAML.replace("finance says this\n", "finance says this\n      - proceeds\n")
     assert [Path(each["snapshot"]).read_text(encoding="utf-8") for each in result["rounds"]] == [YAML, tuned]
-    assert "\n+      - takings\n" in result["diff"] and settings_of(folder) == YAML
+    assert "\n+      - proceeds\n" in result["diff"] and settings_of(folder) == YAML
 
     edit(folder, "analysts", "team")
     assert "has changed" in folder.json("tune", "--approve", result["run"], "--by", "ann", status=1)["error"]
@@ -79,7 +79,7 @@ def test_a_conflict_is_rejected_a_regression_rolled_back_and_a_plateau_ends_it(f
         count=asking("haul by city last week", "orders", "by: city"),
         profit=asking("profit last week", "gmv"),
         secret="question: profit yesterday, refuse: true",
-        good=asking("takings last week", "gmv"),
+        good=asking("proceeds last week", "gmv"),
         long=asking("dosh wot we raked innit last week", "gmv"),
     )
     result = folder.json("tune")
@@ -87,10 +87,10 @@ def test_a_conflict_is_rejected_a_regression_rolled_back_and_a_plateau_ends_it(f
         ("gmv", "haul"): "conflicts",
         ("orders", "haul"): "conflicts",
         ("gmv", "profit"): "rolled_back",
-        ("gmv", "takings"): "kept",
+        ("gmv", "proceeds"): "kept",
         ("gmv", "dosh wot we raked innit"): "memorises",
     }
-    assert result["stopped"] == "plateau" and re.findall(r"\n\+ (.*)", result["diff"]) == ["     - takings"]
+    assert result["stopped"] == "plateau" and re.findall(r"\n\+ (.*)", result["diff"]) == ["     - proceeds"]
 
 
 @pytest.mark.slow

@@ -96,7 +96,7 @@ def test_a_request_in_words_is_questioned_and_then_leads_to_its_report(li):
     press(li, "Start")
     expect(li.locator(".banner")).to_contain_text(WEEK)
     li.wait_for_url("**/reports/*.html", timeout=120_000)
-    report = li.frame_locator("iframe")
+    report = li.frame_locator("body > iframe")
     report.locator(".js-plotly-plot").first.wait_for()
     report.locator(".n").first.click()
     report.locator("dialog button").click()
