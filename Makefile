@@ -23,7 +23,7 @@ test: setup
 	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow and not conformance and not jvm"
 
 test-slow: setup
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -n 2 --dist loadgroup -m slow
 
 test-warehouses: setup
 	$(BIN)/pytest -q -n 2 --dist loadgroup -m conformance -k "not spark and not (clickhouse and (same or grains or expressions or partition or reference))"

@@ -83,6 +83,7 @@ def facts(random, size, zone, zoned):
     return frame, frame.assign(local=local).merge(SHOPS, "left", "shop").merge(CITIES, "left", "city")
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     seed=st.integers(0, 10_000),

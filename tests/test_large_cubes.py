@@ -36,6 +36,7 @@ def test_one_store_among_thousands_is_kept_for_its_change(folder, name):
     assert sum(row["contribution"]["value"] for row in stores) == pytest.approx(report.metric["change"])
 
 
+@pytest.mark.slow
 def test_a_cause_in_two_of_twenty_dimensions(folder):
     random, size = np.random.default_rng(0), 120_000
     frame = pd.DataFrame({f"d{index}": random.integers(0, 3 + index % 4, size) for index in range(20)})

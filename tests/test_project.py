@@ -26,6 +26,7 @@ def test_the_generated_references_are_current():
         assert (ROOT / "docs" / file).read_text(encoding="utf-8") == text, "run `make docs`"
 
 
+@pytest.mark.slow
 def test_the_readmes_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]

@@ -83,6 +83,7 @@ def test_a_click_on_a_number_shows_its_formula_sql_and_rows(browser, flights):
         assert row.split()[:3] == ["2013-02-08", "472", "930"]
 
 
+@pytest.mark.slow
 def test_chinese_on_a_phone_and_on_paper(browser, flights):
     report = flights[0].retro(
         "cancel_rate", "miles_flown", "aircraft", "--period", "2013-02-04..2013-02-10", "--language", "zh"

@@ -47,6 +47,7 @@ def total(level):
     return sum(row["contribution"]["value"] for row in level["rows"]) + (level["overlap"] or {"value": 0})["value"]
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(
     seed=st.integers(0, 10_000),

@@ -154,6 +154,7 @@ def test_two_cities_of_three_are_not_everywhere():
     assert summary(world.panel(0, segment, 1.0)) == [(segment, "rate")]
 
 
+@pytest.mark.slow
 def test_freak_days_are_seldom_causes():
     world = World(tails=3)
     assert np.mean([any(segment for segment, _ in summary(world.panel(seed))) for seed in range(100)]) <= 0.05
@@ -261,6 +262,7 @@ def test_the_same_input_twice():
     assert find_causes(panel, WEEK) == find_causes(panel, WEEK)
 
 
+@pytest.mark.slow
 def test_calibration():
     world = World(lingering=0.4, week_noise=0.02, incident=True)
     assert np.mean([bool(summary(world.panel(seed))) for seed in range(100)]) <= 0.05
