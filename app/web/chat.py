@@ -108,10 +108,11 @@ def _page(visit: Visit, about: str, panel: bool, status: int = 200, problem: str
     exchanges = conversations.conversation_of(visit.workspace, name, MOST_SHOWN)
     if pending and not working and pending.done.done():
         _desk(visit).forget(visit.user.name)
-        if (error := pending.done.exception()) and not isinstance(error, FupanError):
-            raise error
-        if error and not (exchanges and exchanges[-1].reply.sentence == str(error)):
-            problem, typed = visit.explain(error), pending.question
+        try:
+            pending.done.result()
+        except FupanError as error:
+            if not (exchanges and exchanges[-1].reply.sentence == str(error)):
+                problem, typed = visit.explain(error), pending.question
     latest = exchanges[-1] if working and exchanges and exchanges[-1].question == working.question else None
     under_way = latest and not latest.reply.report and (latest.reply.why or latest.reply.tier == "diagnosis")
     return visit.page(
