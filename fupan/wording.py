@@ -14,6 +14,10 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]+", " ", text)
 
 
+def language_of(text: str) -> Language:
+    return "zh" if re.search(r"[\u4e00-\u9fff]", text) else "en"
+
+
 def template_text(name: str) -> str:
     return files("fupan.templates").joinpath(name).read_text(encoding="utf-8")
 

@@ -72,7 +72,7 @@ class Visit:
     def voice(self) -> Voice:
         settings, chosen = self.workspace.settings, self.cookie("language")
         language = cast(Language, chosen) if chosen in get_args(Language) else settings.language
-        return Voice(settings.model_copy(update={"language": language}), datetime.now(settings.zone).year)
+        return Voice(settings.speaking(language), datetime.now(settings.zone).year)
 
     def say(self, key: str, **values: object) -> str:
         return self.voice.say(f"web_{key}", **values)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from time import monotonic
 
+from fupan.ask.requests import LONGEST
 from fupan.ask.routing import answer, is_bare_request
 from fupan.ask.topics import Topic, find_topic
 from fupan.errors import FupanError, InputError, Refusal
 from fupan.llm.tracing import attach
+from fupan.llm.wording import encodable
 from fupan.periods import Period
 from fupan.replies import Asked, Lack, Reply, Turn
 from fupan.semantic.restriction import restricted
@@ -20,7 +22,6 @@ from fupan.store.exchanges import Exchange, Thumb
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 
-LONGEST = 500
 MOST_TURNS = 6
 
 
@@ -56,7 +57,7 @@ def open_inquiry(
     language: Language | None = None,
 ) -> Inquiry:
     restricted(workspace)  # This refuses someone with no data role.
-    if not (question := question.encode(errors="replace").decode().replace("\0", " ").strip()):
+    if not (question := encodable(question).replace("\0", " ").strip()):
         raise InputError("the question is empty. Ask one, such as: orders by city last week.")
     if len(question) > LONGEST:
         raise InputError(f"the question is longer than the limit of {LONGEST} characters. Shorten it.")

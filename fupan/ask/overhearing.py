@@ -12,7 +12,8 @@ from datetime import UTC, date, datetime
 
 from fupan.ask.certified import by_dictionary
 from fupan.ask.certified.lexicon import Lexicon
-from fupan.ask.conversations import LONGEST, conversation_of
+from fupan.ask.conversations import conversation_of
+from fupan.ask.requests import LONGEST
 from fupan.ask.topics import find_topic
 from fupan.ask.vocabulary import tidy
 from fupan.errors import InputError

@@ -14,7 +14,7 @@ from fupan.wording import phrases
 def answer(warehouse: Warehouse, asked: Asked) -> Reply:
     """Stores nothing and starts nothing. A true ambiguity goes back to the user, for a model could only guess."""
     settings = warehouse.dictionary.workspace.settings
-    voice = Voice(settings.model_copy(update={"language": asked.language}), asked.today.year)
+    voice = Voice(settings.speaking(asked.language), asked.today.year)
     fault = Reply(tier="diagnosis", sentence=voice.say("answer.diagnosing"), language=asked.language)
     if _says("request", asked.question):
         return fault

@@ -20,8 +20,8 @@ from fupan.investigation.recipes import current_campaigns, fill_in, recipe_metri
 from fupan.investigation.scope import parse_filters
 from fupan.investigation.soundness import campaign_measures, require_campaign, require_metric
 from fupan.periods import Period
-from fupan.settings.fields import Language
 from fupan.warehouse.door import Warehouse
+from fupan.wording import language_of
 
 
 class Reader:
@@ -29,8 +29,7 @@ class Reader:
         self.warehouse, self.dictionary, self.request = warehouse, warehouse.dictionary, request
         self.settings, self.today = warehouse.workspace.settings, today_of(warehouse, request)
         text, root = tidy(" ".join(request.metrics)), warehouse.workspace.root
-        spoken: Language = "zh" if re.search(r"[\u4e00-\u9fff]", text) else "en"
-        self.asker = Asker(request, text, request.language or (spoken if text else self.settings.language))
+        self.asker = Asker(request, text, request.language or (language_of(text) if text else self.settings.language))
         vocabulary = Vocabulary(self.dictionary)
         for name in find_recipes(root):
             with suppress(InputError):

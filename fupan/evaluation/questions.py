@@ -1,6 +1,5 @@
 """Asking a case's question, and judging the reply."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,14 +14,11 @@ from fupan.periods import Period
 from fupan.replies import Asked, Lack, Reply, Turn
 from fupan.rows import same_rows, within
 from fupan.segments import lies_within
-from fupan.settings.fields import Language, Segment
+from fupan.settings.fields import Segment
 from fupan.warehouse.door import Warehouse
+from fupan.wording import language_of
 
 Route = Callable[[Warehouse, Asked], Reply]
-
-
-def language_of(text: str) -> Language:
-    return "zh" if re.search(r"[\u4e00-\u9fff]", text) else "en"
 
 
 def reply_to(warehouse: Warehouse, case: QuestionCase, route: Route = answer) -> Reply:

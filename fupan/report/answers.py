@@ -29,7 +29,7 @@ class Sheet:
 
 
 def voice_of(reply: Reply, settings: Settings) -> Voice:
-    return Voice(settings.model_copy(update={"language": reply.language}), datetime.now(settings.zone).year)
+    return Voice(settings.speaking(reply.language), datetime.now(settings.zone).year)
 
 
 def sheet(reply: Reply, voice: Voice, most: int) -> Sheet:

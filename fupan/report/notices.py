@@ -22,7 +22,7 @@ MOST_NAMED = 6
 
 class Notices(Page):
     def __init__(self, settings: Settings, now: datetime, form: Format, language: Language | None = None) -> None:
-        spoken = settings.model_copy(update={"language": language or settings.language})
+        spoken = settings.speaking(language or settings.language)
         super().__init__(Voice(spoken, now.astimezone(settings.zone).year), form)
         self.now = now
 

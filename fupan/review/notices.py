@@ -24,7 +24,7 @@ def tell_owners(store: Connection, workspace: Workspace, news: News, actions: Se
             continue
         for channel in owner.notify:
             language = (channel in settings.channels and settings.channels[channel].language) or settings.language
-            voice = Voice(settings.model_copy(update={"language": language}), year=0)
+            voice = Voice(settings.speaking(language), year=0)
             hearer = workspace.heard_by(channel)
             items = [
                 _item(workspace, voice, news, action)

@@ -1,5 +1,6 @@
 """What `fupan.yaml` may say. The descriptions here are the settings reference."""
 
+from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import Field, field_validator
@@ -73,6 +74,9 @@ class Settings(Block):
             remedy = suggest(name, sorted(available_timezones()))
             raise InputError(f'"{name}" is not a time zone such as Asia/Shanghai. {remedy}') from None
         return name
+
+    def speaking(self, language: Language) -> Self:
+        return self.model_copy(update={"language": language})
 
     @property
     def zone(self) -> ZoneInfo:

@@ -25,7 +25,7 @@ from fupan.team.window import LONGEST, Window, plainer, read_window, take_clocks
 from fupan.voice import Voice
 from fupan.warehouse.activity import impatient
 from fupan.warehouse.door import open_warehouse
-from fupan.wording import phrases, printable
+from fupan.wording import language_of, phrases, printable
 from fupan.workspace import Workspace
 
 LONGEST_QUESTION, SCOPE_SECONDS = 1000, 15
@@ -84,8 +84,8 @@ def open_inquiry(
     if language not in (None, "en", "zh"):
         raise InputError(f'language "{language}" is not known. Choose en or zh.')
     settings, clock = workspace.settings, datetime.now(UTC)
-    spoken: Language = "zh" if re.search(r"[\u4e00-\u9fff]", question) else "en" if question else settings.language
-    workspace = replace(workspace, settings=settings.model_copy(update={"language": language or spoken}))
+    spoken = language_of(question) if question else settings.language
+    workspace = replace(workspace, settings=settings.speaking(language or spoken))
     workspace = impatient(workspace, settings.diagnosis.query_seconds)
 
     run = run or new_run(clock.astimezone(settings.zone))

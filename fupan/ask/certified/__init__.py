@@ -31,7 +31,7 @@ _SUBJECTS = ("unknown", "metric", "dimension", "value", "campaign", "the_campaig
 
 def by_dictionary(warehouse: Warehouse, asked: Asked) -> Reply:
     # No day is of year 0, so each is written with its year.
-    voice = Voice(warehouse.workspace.settings.model_copy(update={"language": asked.language}), 0)
+    voice = Voice(warehouse.workspace.settings.speaking(asked.language), 0)
     if len(asked.question) > LONGEST or len(text := tidy(printable(asked.question))) > LONGEST:
         return Unanswered("data", voice.say("ask.too_long", most=LONGEST)).reply
     try:

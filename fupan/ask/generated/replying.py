@@ -13,7 +13,7 @@ MOST_SAID, LONGEST_SAID = 6, 80
 
 class Replier:
     def __init__(self, settings: Settings, asked: Asked, refusal: Reply) -> None:
-        self.voice = Voice(settings.model_copy(update={"language": asked.language}), asked.today.year)
+        self.voice = Voice(settings.speaking(asked.language), asked.today.year)
         self.refusal = refusal
 
     def say(self, key: str, **values: object) -> str:

@@ -7,7 +7,6 @@ from itertools import chain, cycle, islice, zip_longest
 
 from fupan.errors import InputError, Refusal
 from fupan.evaluation.cases import Query, QuestionCase
-from fupan.evaluation.questions import language_of
 from fupan.evaluation.references import pinned, rows_of
 from fupan.investigation.loading import find_extent
 from fupan.periods import relative_period
@@ -15,6 +14,7 @@ from fupan.semantic.dictionary import Measure
 from fupan.settings import Settings
 from fupan.voice import Voice
 from fupan.warehouse.door import Warehouse
+from fupan.wording import language_of
 
 MOST_DRAFTS = 200
 MOST_ROWS = 30
