@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable
 from datetime import date, datetime, time
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, SerializationInfo, ValidationError, field_serializer
 
 from fupan.callers import Caller
 from fupan.claims import Frozen
@@ -162,6 +162,11 @@ class Brief(Frozen):
     """The definitions as they stood, so that a replay computes the same thing."""
     root: Path = Field(Path(), exclude=True)
     replay: bool = Field(False, exclude=True)
+
+    @field_serializer("settings")
+    def _without_references(self, settings: Settings, info: SerializationInfo) -> dict[str, Any]:
+        """Their addresses and headers may hold a secret that someone typed in."""
+        return settings.model_dump(mode=info.mode, exclude={"metrics": {"__all__": {"reference"}}})
 
     @property
     def workspace(self) -> Workspace:

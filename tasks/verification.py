@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fupan.brief import Brief
 from fupan.findings import Findings
-from fupan.investigation.verification import Verification, compare_findings
+from fupan.investigation.verification import Verification, compare_findings, with_live_references
 from fupan.store.database import connect
 from fupan.store.runs import load_findings
 from fupan.tasks.switch import step
@@ -18,7 +18,10 @@ def load_run(run: str, workspace: Path) -> tuple[Findings, Brief]:
     opened = Workspace.open(workspace)
     with connect(opened) as store:
         findings = load_findings(store, run, opened.root)
-    return findings, findings.brief.model_copy(update={"replay": True, "version": version("fupan")})
+    settings = with_live_references(findings, opened.settings)
+    return findings, findings.brief.model_copy(
+        update={"replay": True, "version": version("fupan"), "settings": settings}
+    )
 
 
 @step

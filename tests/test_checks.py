@@ -131,6 +131,39 @@ def test_an_endpoint_is_asked_again_once(folder, platform, monkeypatch, replies,
     assert not [file for file in folder.path.rglob("*") if file.is_file() and b"s3cr3t" in file.read_bytes()]
 
 
+TYPED_IN = """
+model: {base_url: "${UNSET_URL}", name: m, api_key: typed-in}
+tracing: {headers: {Authorization: typed-in}}
+connections: {dwh: "postgresql://u:typed-in@127.0.0.1/dwh"}
+services: {flink: {url: "http://u:typed-in@127.0.0.1", headers: {Authorization: typed-in}}}
+channels: {ops: {kind: webhook, url: "http://127.0.0.1/typed-in", secret: typed-in}}
+feishu: {app_id: a, app_secret: typed-in, encrypt_key: typed-in, verification_token: typed-in}
+"""
+
+
+def test_a_typed_in_secret_is_not_kept_and_a_replay_takes_todays_reference(folder, platform):
+    platform.replies = [as_json(daily())]
+    address = platform.url.replace("//", "//u:typed-in@") + "/typed-in?to=a@b&k=typed-in"
+    yaml = with_reference(folder, ", headers: {X-Key: typed-in}", address).path / "fupan.yaml"
+    run = retro(folder.write(yaml.read_text() + TYPED_IN))["run"]
+    assert folder.json("verify", run)["ok"] and len(platform.requests) == 2
+    assert [file for file in folder.path.rglob("*") if file.is_file() and b"typed-in" in file.read_bytes()] == [yaml]
+    assert "no longer has one for cancel_rate" in folder.write(YAML).json("verify", run, status=1)["notes"][-1]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("tables:", "tables:\n  unused: {source: 'http://127.0.0.1/a.csv?key=typed-in'}"),
+        ("better: lower}", "reference: {source: 's3://id:typed-in@bucket/a.csv', time: day, value: rate}}"),
+    ],
+)
+def test_an_address_that_cannot_be_read_is_not_repeated(folder, old, new):
+    folder.write(YAML.replace(old, new), orders=ORDERS)
+    error = folder.json("retro", "cancel_rate", "--period", WEEK, status=2)["error"]
+    assert "Download the file" in error and "typed-in" not in error
+
+
 def test_a_duplicated_key_blocks(folder):
     frame = pd.concat([ORDERS, ORDERS[during(ORDERS)][:1]])
     report = retro(folder.write(YAML.replace("time: at", "time: at\n    key: id"), orders=frame), status=1)

@@ -248,14 +248,6 @@ def test_a_metric_and_a_dimension_may_share_a_name(folder):
     assert metric["current"] == frame.loc[marketplace.during(frame), "cancelled"].sum()
 
 
-def test_typed_in_secrets_are_never_stored(folder):
-    reserved = 'model: {base_url: "${UNSET_URL}", name: m, api_key: typed-in}\nchannels: {a: {kind: webhook, url: "https://example.org/typed-in"}}\n'
-    folder.write(marketplace.YAML + reserved, orders=marketplace.orders(daily=50))
-    folder.retro("orders", "--period", marketplace.WEEK)
-    written = [file for file in folder.path.rglob("*") if file.is_file() and file.name != "fupan.yaml"]
-    assert not [file for file in written if b"typed-in" in file.read_bytes()]
-
-
 def test_nan_and_a_zero_divisor_are_missing_values(folder):
     frame = marketplace.orders(daily=100).assign(km=lambda rows: rows.index % 50)
     frame.loc[::7, "fare"] = np.nan

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -35,10 +36,9 @@ class Platform:
 
 
 def describe_source(reference: Reference) -> str:
-    """The source without any part of a URL that may hold a secret."""
+    """Of a URL only the host, since its login, path and query may each hold a secret."""
     path = reference.source.path or reference.source.table or "SQL"
-    scheme, separator, rest = path.partition("://")
-    return reference.label or (f"{scheme}://{rest.partition('?')[0].rpartition('@')[2]}" if separator else path)
+    return reference.label or re.sub(r"(?s)://(?:[^/?#]*@)?([^/?#:]*).*", r"://\1", path)
 
 
 def require_reference(warehouse: Warehouse, measure: Measure) -> None:

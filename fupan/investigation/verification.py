@@ -5,6 +5,7 @@ import math
 from fupan.claims import Claim, Frozen
 from fupan.findings import Findings
 from fupan.grounding.facts import claims_in
+from fupan.settings import Settings
 from fupan.settings.fields import Value
 
 RELATIVE_TOLERANCE = 1e-9
@@ -29,6 +30,16 @@ class Verification(Frozen):
         return not self.failed
 
 
+def with_live_references(stored: Findings, live: Settings) -> Settings:
+    """A run stores no reference, so the metrics that it reconciled take today's."""
+    settings = stored.brief.settings
+    reconciled = {
+        name: settings.metrics[name].model_copy(update={"reference": live.metrics[name].reference})
+        for name in _reconciled(stored) & live.metrics.keys()
+    }
+    return settings.model_copy(update={"metrics": settings.metrics | reconciled})
+
+
 def compare_findings(stored: Findings, replayed: Findings) -> Verification:
     before, after = (dict(claims_in(findings)) for findings in (stored, replayed))
     failed = [
@@ -40,9 +51,16 @@ def compare_findings(stored: Findings, replayed: Findings) -> Verification:
     if failed:
         same = _conclusions(stored) == _conclusions(replayed)
         notes.append(f"The verdicts and causes {'are the same' if same else 'have changed too'}.")
+    metrics = replayed.brief.settings.metrics
+    if lost := sorted(name for name in _reconciled(stored) if not metrics[name].reference):
+        notes.append(f"A replay takes references from fupan.yaml, which no longer has one for {', '.join(lost)}.")
     if stored.brief.version != replayed.brief.version:
         notes.append(f"The run was made by fupan {stored.brief.version}, and replayed by {replayed.brief.version}.")
     return Verification(run=stored.brief.run, claims=len(before), failed=failed, notes=notes)
+
+
+def _reconciled(findings: Findings) -> set[str]:
+    return set(findings.checks.reconciliations if findings.checks else ())
 
 
 def _conclusions(findings: Findings) -> list[object]:

@@ -39,12 +39,7 @@ def publish(store: Connection, findings: Findings) -> Draft:
         authors=dict(judgement.authors),
         summary=render_summary(findings, "text"),
     )
-    # A reference's address and headers may hold a secret that someone typed in, so the files do without them.
-    private = {"brief": {"settings": {"metrics": {"__all__": {"reference"}}}}}
-    document = draft.model_dump(exclude={"report"}) | {
-        "findings": findings.model_dump(exclude=private),
-        "queries": queries,
-    }
+    document = draft.model_dump(exclude={"report"}) | {"findings": findings.model_dump(), "queries": queries}
     contents = {
         "json": to_json(document),
         "md": render_markdown(findings).encode(),

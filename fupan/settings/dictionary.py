@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from fupan.errors import InputError
 from fupan.periods import Grain, parse_duration
 from fupan.settings.fields import Block, Duration, Names, Text, Values, listed
-from fupan.settings.sources import AnySource
+from fupan.settings.sources import AnySource, Source
 
 
 class Join(Block):
@@ -52,6 +53,14 @@ class Table(Block):
     ranges: dict[str, tuple[float | None, float | None]] = Field(
         {}, description="`{column: [lowest, highest]}`. A value outside gives a warning."
     )
+
+    @field_validator("source")
+    @classmethod
+    def _no_address(cls, source: Source) -> Source:
+        """Refused here and not on use, since every report keeps every table's source, and so would keep its key."""
+        if "://" in (source.path or ""):
+            raise InputError("a table cannot be read from an address. Download the file, or use `connections`.")
+        return source
 
     @field_validator("dimensions", "attributes", mode="before")
     @classmethod

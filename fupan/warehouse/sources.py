@@ -100,6 +100,8 @@ def accounts(opened: exp.Query) -> list[Account]:
 def _existing(workspace: Workspace, pattern: str) -> list[Path]:
     if files := matching_files(workspace, pattern):
         return files
+    if "://" in pattern:  # An address may hold a secret, so it is not repeated.
+        raise InputError("this kind of address cannot be read. Download the file, and give its path.")
     folder = (workspace.root / pattern).parent
     nearby = [file.name for file in folder.glob("*") if kind_of(file)]
     remedy = suggest(Path(pattern).name, nearby) if nearby else "Give a path from the workspace's folder."
