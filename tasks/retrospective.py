@@ -73,10 +73,8 @@ def decompose(brief: Brief, data: Cube) -> dict[str, list[Factor]]:
 
 @step
 def drill_down(brief: Brief, data: Cube, trends: dict[str, Trend]) -> tuple[dict[str, Trend], dict[str, Attribution]]:
-    def attribute(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[Trend, Attribution]:
-        return attribution.attribute(comparison, reading, cells, trends[reading.measure.name])
-
-    found = _per_metric(brief, data, attribute)
+    with _warehouse(brief) as warehouse:
+        found = attribution.attribute(warehouse, brief, data, trends)
     settled, causes = ({name: pair[0] for name, pair in found.items()}, {name: pair[1] for name, pair in found.items()})
     return _saved(brief, "trends", settled), _saved(brief, "attributions", causes)
 

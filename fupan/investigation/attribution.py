@@ -1,26 +1,31 @@
 """Step 5: the causes with their exact figures, and the drill-down that shows them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
 import numpy as np
 
 from fupan import claims
+from fupan.analysis.causes import Search
 from fupan.analysis.evidence import CLEAR_STRENGTH
-from fupan.brief import Occasion
+from fupan.brief import Brief, Occasion
 from fupan.claims import Claim
 from fupan.findings.causes import Attribution, Cause
 from fupan.findings.trends import Trend
 from fupan.investigation.comparison import Comparison
-from fupan.investigation.cube import Cells
+from fupan.investigation.cube import Cells, Cube
 from fupan.investigation.drill import Drill
 from fupan.investigation.pictures import bubbles, heat
 from fupan.investigation.reading import Reading
-from fupan.investigation.search import Lead, narrow_to_hours, search
+from fupan.investigation.search import Lead, follow, narrow_to_hours, scan
 from fupan.segments import may_overlap
 from fupan.semantic import terms
+from fupan.warehouse.door import Warehouse
 
 MOST_PATHS = 3
+SCANS_AT_ONCE = 2
+"""Each needs about as much memory as the cube, and they share Python's lock, so more would gain little."""
 MOSTLY = 0.8
 """How much of a cause must lie where an event was."""
 NEAR = 0.65
@@ -29,9 +34,30 @@ STANDS_OUT = 1.25
 """How much more than the whole a segment's quantile must move to be a cause."""
 
 
-def attribute(comparison: Comparison, reading: Reading, cells: Cells, trend: Trend) -> tuple[Trend, Attribution]:
-    """The causes, and the trend as they leave it."""
-    leads, effects = search(comparison, reading, cells) if trend.comparable else ([], [])
+def attribute(
+    warehouse: Warehouse, brief: Brief, cube: Cube, trends: Mapping[str, Trend]
+) -> dict[str, tuple[Trend, Attribution]]:
+    """Each metric's causes, and its trend as they leave it. Later ones are scanned while earlier ones are queried."""
+    subjects = {
+        name: (Comparison(warehouse, brief.of(name), reading.measure.pools), reading, cube.cells[name])
+        for name, reading in cube.readings.items()
+    }
+    threads = ThreadPoolExecutor(SCANS_AT_ONCE, "scan")
+    try:
+        scans = {name: threads.submit(scan, *subject) for name, subject in subjects.items() if trends[name].comparable}
+        return {
+            name: _attribute(*subject, trends[name], scans[name].result() if name in scans else {})
+            for name, subject in subjects.items()
+        }
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _attribute(
+    comparison: Comparison, reading: Reading, cells: Cells, trend: Trend, scanned: dict[int, Search]
+) -> tuple[Trend, Attribution]:
+    effects = list(dict.fromkeys(name for found in scanned.values() for name in found.effects))
+    leads = follow(comparison, reading, cells, scanned) if trend.comparable else []
     leads = [lead for lead in leads if _holds(comparison, reading, trend, lead)]
     if trend.verdict == "moved" and not leads:
         stretch = [day for day in comparison.brief.windows.days if _covers(trend, day)]

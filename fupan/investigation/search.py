@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 from scipy.special import ndtri
 
-from fupan.analysis.causes import find_causes
+from fupan.analysis.causes import Search, find_causes
 from fupan.analysis.trend import compare, judge_trend
 from fupan.investigation.comparison import Comparison
 from fupan.investigation.cube import Cells
@@ -42,36 +42,41 @@ class Lead:
         return [terms.inside(self.segment), *([terms.within_hours(self.hours)] if self.hours else [])]
 
 
-def search(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list[Lead], list[str]]:
-    """The leads, and the dimensions that are an effect of the outcome."""
-    leads, effects = _search_cells(comparison, reading, cells)
+def scan(comparison: Comparison, reading: Reading, cells: Cells) -> dict[int, Search]:
+    """What the cube alone shows for each driver that is no extreme. It sends no query, so any thread can do it."""
+    timeline, unnamed = cells.timeline(comparison), dict.fromkeys(cells.frame.columns, OTHERS)
+    return {
+        index: find_causes(cells.panel(reading, index), timeline, unnamed)
+        for index, driver in enumerate(reading.drivers)
+        if driver.component.shape != "extreme"
+    }
+
+
+def follow(comparison: Comparison, reading: Reading, cells: Cells, scanned: dict[int, Search]) -> list[Lead]:
+    """The scan's leads, each refined where the cube is coarse."""
+    leads = _leads(comparison, reading, cells, scanned)
     if cells.coarse:
         refined = [_refine(comparison, reading, cells, lead) for lead in leads[:MOST_REFINED]]
         leads = [lead for each in refined for lead in each] + leads[MOST_REFINED:]
-    return leads, effects
+    return leads
 
 
-def _search_cells(comparison: Comparison, reading: Reading, cells: Cells) -> tuple[list[Lead], list[str]]:
+def _leads(comparison: Comparison, reading: Reading, cells: Cells, scanned: dict[int, Search]) -> list[Lead]:
     leads: dict[str, Lead] = {}
-    effects: list[str] = []
     for index, driver in enumerate(reading.drivers):
         if driver.component.shape == "extreme":
             found = _record_holder(comparison, reading, cells, driver)
         else:
-            result = find_causes(
-                cells.panel(reading, index), cells.timeline(comparison), dict.fromkeys(cells.frame.columns, OTHERS)
-            )
-            effects += [name for name in result.effects if name not in effects]
             found = [
                 Lead(c.segment, tuple(comparison.days[c.first : c.last + 1]), c.kind, c.strength, c.tested)
-                for c in result.causes
+                for c in scanned[index].causes
                 if not c.tested or c.strength >= _luckiest(cells, c.segment)
             ]
             found = [lead for lead in found if not _only_grew(comparison, reading, cells, index, lead)]
         for lead in found:
             leads.setdefault(repr(lead.segment) if not lead.segment else repr((lead.segment, lead.days)), lead)
     # What is broad-based is whatever the segments leave, so it comes last.
-    return sorted(leads.values(), key=lambda lead: not lead.segment), effects
+    return sorted(leads.values(), key=lambda lead: not lead.segment)
 
 
 def _only_grew(comparison: Comparison, reading: Reading, cells: Cells, driver: int, lead: Lead) -> bool:
@@ -109,9 +114,8 @@ def _refine(comparison: Comparison, reading: Reading, coarse: Cells, lead: Lead)
     if not lead.segment:
         return [lead]
     cells = coarse.within(comparison, lead.segment)
-    deeper = [
-        replace(each, segment=lead.segment | each.segment) for each in _search_cells(comparison, reading, cells)[0]
-    ]
+    found = _leads(comparison, reading, cells, scan(comparison, reading, cells))
+    deeper = [replace(each, segment=lead.segment | each.segment) for each in found]
     if not deeper or any(each.segment == lead.segment for each in deeper):
         return [lead]
 
