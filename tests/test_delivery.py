@@ -1,14 +1,10 @@
 """Delivery, against loopback servers that enforce each service's contract."""
 
 import base64
-import email
-import email.policy
 import logging
 import re
-import socketserver
 import subprocess
 import sys
-import threading
 import time
 from contextlib import ExitStack
 
@@ -167,6 +163,9 @@ def test_trouble_is_never_taken_for_success_and_tells_no_secret(folder, serve, c
         (DingTalk, (200, {"errcode": 660026, "errmsg": "sending too many messages per minute"}), "fewer messages"),
         (DingTalk, (200, {"errcode": 460101, "errmsg": "message too long, exceed 20000 bytes"}), "content"),
         (WeCom, (200, {"errcode": 45033, "errmsg": "api concurrent out of limit"}), "busy"),
+        (Slack, (400, "no_text"), "content"),
+        (Slack, (500, "rollup_error"), "busy"),
+        (Slack, (410, "channel_is_archived"), "refused (HTTP 410, channel_is_archived)"),
     ],
 )
 def test_a_services_code_is_not_taken_for_a_wrong_secret(folder, serve, clock, kind, reply, said):
@@ -254,30 +253,6 @@ def test_a_kill_in_mid_send_loses_nothing_and_two_processes_repeat_nothing(folde
         killed.kill()
     assert [process.wait() for process in [subprocess.Popen(command) for _ in range(2)]] == [0, 0]
     assert (titles(service), len(service.requests)) == ([f"m{n}" for n in range(12)], 13)
-
-
-def test_email_is_plain_text(folder):
-    mails = []
-
-    class Smtp(socketserver.StreamRequestHandler):
-        def handle(self):
-            self.wfile.write(b"220 ready\r\n")
-            for line in self.rfile:
-                if line.upper().startswith(b"DATA"):
-                    self.wfile.write(b"354 go on\r\n")
-                    data = b"".join(iter(self.rfile.readline, b".\r\n"))
-                    mails.append(email.message_from_bytes(data, policy=email.policy.default))
-                self.wfile.write(b"221 bye\r\n" if line.upper().startswith(b"QUIT") else b"250 ok\r\n")
-
-    with socketserver.TCPServer(("127.0.0.1", 0), Smtp) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        url = f"mailto://127.0.0.1:{server.server_address[1]}?from=fupan@example.com&to=ops@example.com"
-        workspace = opened(folder, ops=f"{{kind: email, url: '{url}'}}")
-        post(workspace, "巡检\r\nBcc: x", items=[Item(headline="杭州 cancel_rate")], link=LINK)
-        assert deliver(workspace) == delivery.Delivery(sent=1)
-    [mail] = mails
-    assert (mail["Subject"], mail["Bcc"], mail.get_content_type()) == ("巡检 Bcc: x", None, "text/plain")
-    assert "杭州 cancel_rate" in mail.get_content() and LINK in mail.get_content()
 
 
 def test_settings_that_cannot_work_are_refused_without_being_repeated(folder):

@@ -10,8 +10,9 @@ from fupan.wording import printable
 
 LONGEST_REASON = 200
 
-Trouble = Literal["unreachable", "silent", "busy", "throttled", "refused", "content"]
-"""`silent`: it may have arrived. `refused`: the channel or the message is wrong. `content`: the message is."""
+Trouble = Literal["unreachable", "silent", "busy", "throttled", "refused", "content", "partly"]
+"""`silent`: it may have arrived. `refused`: the channel or the message is wrong. `content`: the message is.
+`partly`: it has arrived, but not for every recipient."""
 
 
 class Failure(Exception):
@@ -27,10 +28,13 @@ class Address:
     secret: str = field(repr=False)
 
     @property
-    def direct(self) -> bool:
-        """Whether fupan speaks to the service itself, or leaves that to apprise."""
+    def route(self) -> Literal["direct", "mail", "others"]:
+        """The module that sends to it."""
+        if self.kind == "email" and self.url.lower().startswith("mailto"):
+            return "mail"
         # apprise posts to Slack's own host alone, and does not pass on its Retry-After.
-        return self.kind not in ("email", "apprise") and not (self.kind == "slack" and self.url.startswith("slack://"))
+        by_apprise = self.kind in ("email", "apprise") or (self.kind == "slack" and self.url.startswith("slack://"))
+        return "others" if by_apprise else "direct"
 
     def quote(self, said: object) -> str:
         """What a service or a library said, without any part of the address."""

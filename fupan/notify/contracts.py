@@ -144,6 +144,6 @@ CONTRACTS = {
         {60: 20},
         troubles=_each("busy", -1, 45033) | _each("throttled", 45009) | _each("content", 40058, 45002),
     ),
-    "slack": Contract(_slack, _word, 3000, {1: 1}, "ok", _each("content", "invalid_payload")),
+    "slack": Contract(_slack, _word, 3000, {1: 1}, "ok", _each("content", "invalid_payload", "no_text")),
     "webhook": Contract(_webhook, lambda reply: ("0", ""), 256_000, {}),
 }

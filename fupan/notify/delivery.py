@@ -87,7 +87,7 @@ def _deliver_channel(workspace: Workspace, name: str) -> tuple[int, str]:
             return 0, str(error)
         # Limits belong to the address, which two channels may share.
         with taking_turns(workspace, mark := f"pace-{_digest(address.url)}"):
-            pace = Pace(store, mark, CONTRACTS[address.kind].rates if address.direct else {1: 1})
+            pace = Pace(store, mark, CONTRACTS[address.kind].rates if address.route == "direct" else {1: 1})
             sending = _Round(store, name, address, pace, time.monotonic() + LONGEST_ROUND_SECONDS)
             sending.run()
             return sending.sent, " ".join(sending.problems[-2:])
@@ -153,12 +153,14 @@ class _Round:
             time.sleep(0 if failure.pause else RETRY_SECONDS)
             failure = self._attempt(letter)
         with self.store.begin():
-            if failure:
+            if failure and failure.trouble != "partly":
                 outbox.record(self.store, letter, "pending", str(failure), _is_refusal(failure))
-            else:
-                outbox.record(self.store, letter, "sent")
-                self.sent += 1
-        return failure
+                return failure
+            outbox.record(self.store, letter, "sent", str(failure) if failure else None)
+        self.sent += 1
+        if failure and str(failure) not in self.problems:
+            self.problems.append(str(failure))
+        return None
 
     def _has_time(self) -> bool:
         return self.pace.wait() <= min(LONGEST_WAIT_SECONDS, self.deadline - time.monotonic())
@@ -198,7 +200,7 @@ def _address(workspace: Workspace, name: str) -> Address:
 
 def _route(address: Address) -> Route:
     """Imported on use, since most inspections have nothing to send."""
-    return cast(Route, import_module("fupan.notify.direct" if address.direct else "fupan.notify.others"))
+    return cast(Route, import_module(f"fupan.notify.{address.route}"))
 
 
 def _digest(text: str) -> str:

@@ -1,4 +1,4 @@
-"""E-mail and every other service, through apprise."""
+"""Every other service, through apprise."""
 
 import logging
 
@@ -12,23 +12,19 @@ from fupan.store.outbox import Letter
 
 TIMEOUT_SECONDS = 15
 TONES = {"alert": NotifyType.WARNING, "recovery": NotifyType.SUCCESS, "info": NotifyType.INFO}
-BODY = Style(title="")
 
 
 def flaw(address: Address) -> str | None:
-    if _service(address):
+    if service_at(address):
         return None
     example = "mailtos://user:password@example.com?to=ops@example.com"
     return f"apprise does not understand the url. Write one such as {example}, with special characters %-encoded."
 
 
 def send(address: Address, letter: Letter) -> None:
-    service = _service(address)
+    service = service_at(address)
     assert service
     target = service.resolve_format(NotifyFormat.TEXT)
-
-    def body(page: Page) -> str:
-        return page.text(BODY) or page.message.title
 
     def fits(page: Page) -> bool:
         # apprise counts characters, some services count bytes, and some put the title in the body.
@@ -38,7 +34,7 @@ def send(address: Address, letter: Letter) -> None:
     page = fit(letter.message, fits, service.body_maxlen)
     with withholding_logs() as records:
         result = Apprise(service).notify(
-            body(page), page.message.title, TONES[page.message.tone], NotifyFormat.TEXT, timeout=TIMEOUT_SECONDS
+            body_of(page), page.message.title, TONES[page.message.tone], NotifyFormat.TEXT, timeout=TIMEOUT_SECONDS
         )
     if result.timeout_count:
         raise Failure("silent", f"no answer in {TIMEOUT_SECONDS} s.")
@@ -47,6 +43,10 @@ def send(address: Address, letter: Letter) -> None:
         raise Failure("refused", f"apprise could not send ({address.quote(said)}). Check the url and the service.")
 
 
-def _service(address: Address) -> NotifyBase | None:
+def body_of(page: Page) -> str:
+    return page.text(Style(title="")) or page.message.title
+
+
+def service_at(address: Address) -> NotifyBase | None:
     with withholding_logs():
         return Apprise.instantiate(address.url)
