@@ -131,12 +131,15 @@ class FeishuPlatform:
             found = [each for each in self.messages if each.get(within) == query["container_id"]]
             found.sort(key=lambda each: each["create_time"], reverse=query.get("sort_type") == "ByCreateTimeDesc")
             assert 1 <= int(query["page_size"]) <= 50
+        start = int(query.get("page_token", 0))
+        end = start + int(query.get("page_size", 1))
         items = [
             {name: each[name] for name in ("message_id", "create_time", "sender")}
             | {"msg_type": each["message_type"], "deleted": False, "body": {"content": each["content"]}}
-            for each in found[: int(query.get("page_size", 1))]
+            for each in found[start:end]
         ]
-        return 200, {"code": 0, "data": {"has_more": False, "items": items}}
+        more = {"has_more": True, "page_token": str(end)} if found[end:] else {"has_more": False}
+        return 200, {"code": 0, "data": {**more, "items": items}}
 
     def _send(self, id, query, body, size):
         if size > 30_000:

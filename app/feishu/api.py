@@ -21,7 +21,8 @@ EARLY_SECONDS = 600
 """A token lasts for two hours, and Feishu gives a new one only in the last half hour."""
 MOST_BYTES = 28_000
 """Of Feishu's 30 KB for the request of a rich text."""
-MOST_HISTORY = 20
+PAGE_SIZE, MOST_PAGES = 50, 4
+"""Of a chat's history. Feishu has no larger page."""
 _STALE_TOKEN = {99991663, 99991664, 99991665, 99991666, 99991668, 99991671}
 _THROTTLED = {230020, 99991400}
 
@@ -53,10 +54,13 @@ class Feishu:
             yield from _said(self._call("GET", _path(message.quoted)), quoted=not message.thread)
         where = {"container_id_type": "thread" if message.thread else "chat"}
         where |= {"container_id": message.thread or message.chat}
-        found = self._call(
-            "GET", "im/v1/messages", params=where | {"sort_type": "ByCreateTimeDesc", "page_size": MOST_HISTORY}
-        )
-        yield from (said for said in _said(found) if since <= said.at <= message.at)
+        where |= {"sort_type": "ByCreateTimeDesc", "page_size": str(PAGE_SIZE)}  # A thread takes no `start_time`.
+        for _ in range(MOST_PAGES):
+            page = list(_said(found := self._call("GET", "im/v1/messages", params=where)))
+            yield from (said for said in page if since <= said.at <= message.at)
+            if not found["data"].get("has_more") or (page and page[-1].at < since):
+                return
+            where["page_token"] = found["data"]["page_token"]
 
     def _call(self, method: str, path: str, *, logged_in: bool = True, **options: Any) -> dict[str, Any]:
         """It is safe to send a message twice, since Feishu drops one with a `uuid` that it has seen."""
