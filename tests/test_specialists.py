@@ -245,6 +245,19 @@ def test_a_service_that_is_down_is_unknown_and_another_is_still_asked(folder):
         assert verdicts(check(folder, "streaming", "flink_job", "ingest")) == [("fault", "stopped")]
 
 
+@pytest.mark.parametrize(("kind", "verdict"), [("STREAMING", ("fault", "stopped")), ("BATCH", ("healthy", "healthy"))])
+def test_a_finished_flink_job_is_judged_by_its_plan(folder, kind, verdict):
+    job = {"jid": "a" * 32, "name": "ingest", "state": "FINISHED", "start-time": 1, "end-time": 2}
+    with api() as flink:
+        flink.replies = {
+            "/jobs/overview": {"jobs": [job]},
+            f"/jobs/{job['jid']}/plan": {"plan": {"type": kind}},
+            "*": {"exceptionHistory": {"entries": []}},
+        }
+        folder.write(f"{TABLES}services: {{flink: '{flink.url}'}}")
+        assert verdicts(check(folder, "streaming", "flink_job", "ingest")) == [verdict]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -90,9 +90,7 @@ def test_the_warehouse_names_who_holds_each_lock(folder, postgres):
         holder.execute(f"UPDATE dws.sp_rows SET a = length('{PASSWORD}') /* password=hunter2 */")
         (waiting := Thread(target=waiter.execute, args=["DELETE FROM dws.sp_rows"], daemon=True)).start()
         with loader.cursor().copy("COPY dws.sp_free FROM STDIN"):
-            assert [(row["relation"], row["state"]) for row in eventually(lambda: ask("loads"))] == [
-                ("dws.sp_free", "LOADING")
-            ]
+            assert [row["relation"] for row in eventually(lambda: ask("copies"))] == ["dws.sp_free"]
         time.sleep(5.5)  # A shorter wait is no fault.
         found = check(folder, "warehouse", "connection", "dwh")
         assert sorted([table.name for table in each.affects] for each in found) == [["parts", "view"], ["rows"]]

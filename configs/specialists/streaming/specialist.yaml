@@ -12,16 +12,23 @@ operations:
     columns:
       job: row.jid
       name: row.name
-      type: row.jobType
       state: row.state
       started: row['start-time'] | time
       ended: row['end-time'] | time
       changed: row['last-modification'] | time
 
-  - id: exceptions
-    description: What made a job restart or fail, the latest first.
+  # Older versions of Flink have no `jobType` in the list of jobs.
+  - id: plan
+    description: Whether a job is STREAMING or BATCH.
+    rare: true
     parameters: &job
       job: {description: The job's id., pattern: "[0-9a-f]{32}"}
+    get: /jobs/{job}/plan
+    columns: {type: row.plan.type}
+
+  - id: exceptions
+    description: What made a job restart or fail, the latest first.
+    parameters: *job
     get: /jobs/{job}/exceptions
     query: {maxExceptions: 20}
     rows: reply.exceptionHistory.entries
@@ -104,8 +111,9 @@ checks:
           zh: "Flink 作业 {{ job.name }} 反复重启，一小时内至少 {{ count }} 次：{{ error.cause }}"
         next_step: *mend
         at: error.at
-      - kind: stopped
-        when: job.state != 'RUNNING' and (job.state != 'FINISHED' or job.type == 'STREAMING')
+      - &stopped
+        kind: stopped
+        when: job.state not in ('RUNNING', 'FINISHED')
         statement:
           en: "Flink job {{ job.name }} is not running: it has been {{ job.state }} since {{ job.changed }}."
           zh: "Flink 作业 {{ job.name }} 未在运行：自 {{ job.changed }} 起处于 {{ job.state }} 状态。"
@@ -113,6 +121,10 @@ checks:
           en: Find out whether someone stopped it or it lacks slots, and restore it from its last savepoint or checkpoint.
           zh: 先确认是被人为停止还是 Slot 不足，再从最近的 Savepoint 或 Checkpoint 恢复。
         at: job.changed
+      # Stopping with a savepoint leaves a job FINISHED.
+      - <<: *stopped
+        when: job.state == 'FINISHED'
+        read: {operation: plan, name: plan, given: *this, where: plan.type != 'BATCH'}
       - kind: checkpoints
         when: job.state == 'RUNNING'
         read:

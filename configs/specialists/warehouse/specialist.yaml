@@ -27,7 +27,8 @@ operations:
     sql:
       postgresql: |
         SELECT query, calls, mean_exec_time AS mean_milliseconds, max_exec_time AS longest_milliseconds
-        FROM pg_stat_statements ORDER BY max_exec_time DESC
+        FROM pg_stat_statements WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+        ORDER BY max_exec_time DESC
       starrocks: SHOW PROFILELIST LIMIT 50
     most_rows: 50
 
@@ -42,7 +43,9 @@ operations:
           WHERE granted AND locktype = 'relation' AND mode IN ('ShareLock', 'ShareRowExclusiveLock', 'ExclusiveLock', 'AccessExclusiveLock')
           UNION ALL
           -- Whoever waits for a row waits for a transaction, and so for one of the tables that it is writing.
-          SELECT unnest(pg_blocking_pids(w.pid)), coalesce(w.relation, t.relation), w.pid, w.waitstart
+          SELECT unnest(pg_blocking_pids(w.pid)), coalesce(w.relation, t.relation), w.pid,
+                 -- PostgreSQL 13 has no column waitstart.
+                 coalesce(CAST(to_jsonb(w) ->> 'waitstart' AS TIMESTAMPTZ), (SELECT query_start FROM pg_stat_activity WHERE pid = w.pid))
           FROM here AS w LEFT JOIN here AS t ON w.relation IS NULL AND t.pid = w.pid AND t.mode IN ('RowExclusiveLock', 'RowShareLock')
           WHERE NOT w.granted
         ), above AS (
@@ -74,14 +77,8 @@ operations:
         ORDER BY l.hold_time_ms DESC
 
   - id: loads
-    description: The latest load into each table. PostgreSQL knows only each COPY that is under way.
+    description: The latest load into each table of StarRocks.
     sql:
-      postgresql: |
-        SELECT nspname || '.' || relname AS relation, CAST(p.pid AS TEXT) AS label, 'LOADING' AS state,
-               p.tuples_processed AS loaded_rows, a.query_start AS started
-        FROM pg_stat_progress_copy AS p JOIN pg_stat_activity AS a ON a.pid = p.pid
-        JOIN pg_class AS c ON c.oid = p.relid JOIN pg_namespace AS n ON n.oid = relnamespace
-        WHERE p.command = 'COPY FROM' AND p.datname = current_database()
       starrocks: |
         SELECT relation, label, state, loaded_rows, filtered_rows, started, error FROM (
           SELECT concat(db_name, '.', table_name) AS relation, label, state, sink_rows AS loaded_rows, filtered_rows,
@@ -90,6 +87,15 @@ operations:
           FROM information_schema.loads
         ) AS ranked WHERE place = 1 ORDER BY started DESC
     most_rows: 2000
+
+  - id: copies
+    description: Each COPY into a table that is under way. It needs PostgreSQL 14 or later.
+    sql:
+      postgresql: |
+        SELECT nspname || '.' || relname AS relation, p.pid AS session, p.tuples_processed AS loaded_rows, a.query_start AS started
+        FROM pg_stat_progress_copy AS p JOIN pg_stat_activity AS a ON a.pid = p.pid
+        JOIN pg_class AS c ON c.oid = p.relid JOIN pg_namespace AS n ON n.oid = relnamespace
+        WHERE p.command = 'COPY FROM' AND p.datname = current_database()
 
   - id: routine_loads
     description: StarRocks's continuous loads, such as from Kafka, with why each is paused.
