@@ -15,9 +15,8 @@ from filelock import FileLock, Timeout
 from fupan.callers import Caller
 from fupan.errors import InputError, suggest
 from fupan.settings import Settings
-from fupan.yaml_files import Place as Place
 from fupan.yaml_files import position, read_yaml
-from fupan.yaml_values import MOST_BYTES as MOST_BYTES
+from fupan.yaml_values import MOST_BYTES, Place
 
 FILE = "fupan.yaml"
 

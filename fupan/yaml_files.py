@@ -8,8 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from fupan.errors import InputError, suggest
-from fupan.yaml_values import Place as Place
-from fupan.yaml_values import load_yaml
+from fupan.yaml_values import Place, load_yaml
 
 B = TypeVar("B", bound=BaseModel)
 

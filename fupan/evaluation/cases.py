@@ -12,8 +12,9 @@ from fupan.periods import Grain
 from fupan.replies import LONGEST_QUESTION
 from fupan.rows import Row
 from fupan.settings.fields import Block, Days, Names, Text, Values, listed
-from fupan.workspace import MOST_BYTES, Workspace
+from fupan.workspace import Workspace
 from fupan.yaml_files import position, read_yaml
+from fupan.yaml_values import MOST_BYTES
 
 FOLDER = "evaluation"
 MOST_ROWS = 500

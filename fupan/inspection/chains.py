@@ -8,7 +8,8 @@ from fupan.outlook import Risk
 from fupan.periods import HOUR
 from fupan.semantic.dictionary import Dictionary
 from fupan.settings import Settings
-from fupan.workspace import Place, Workspace
+from fupan.workspace import Workspace
+from fupan.yaml_values import Place
 
 LEAD = 2 * HOUR
 """An anomaly that began so long before the fault upstream is not its effect."""

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from fupan.errors import InputError, suggest
 from fupan.settings.recipe import Recipe
-from fupan.yaml_files import Place, position, read_yaml
+from fupan.yaml_files import position, read_yaml
+from fupan.yaml_values import Place
 
 RECIPE = "recipe.yaml"
 MOST_BYTES = 100_000

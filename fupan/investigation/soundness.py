@@ -11,7 +11,7 @@ from fupan.semantic.dictionary import Measure
 from fupan.settings.calendar import Campaign
 from fupan.warehouse.door import Warehouse
 from fupan.warehouse.probes import require_computable, require_dimension, require_numeric, type_of
-from fupan.workspace import Place
+from fupan.yaml_values import Place
 
 
 def require_table(warehouse: Warehouse, name: str) -> None:

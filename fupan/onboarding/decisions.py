@@ -16,8 +16,8 @@ from fupan.onboarding.scoring import Suggestion
 from fupan.onboarding.yaml_text import remove_item, set_entries
 from fupan.settings import Settings
 from fupan.warehouse.door import open_warehouse
-from fupan.workspace import FILE, Place, Workspace, read_settings
-from fupan.yaml_values import load_yaml
+from fupan.workspace import FILE, Workspace, read_settings
+from fupan.yaml_values import Place, load_yaml
 
 
 def decide(folder: Path, accept: Sequence[str] = (), edit: Sequence[str] = (), reject: Sequence[str] = ()) -> None:

@@ -14,7 +14,8 @@ from fupan.semantic.expressions import parse_scalar
 from fupan.semantic.joins import Route, routes
 from fupan.semantic.parts import is_aggregate
 from fupan.warehouse.door import Warehouse, open_warehouse
-from fupan.workspace import Place, Workspace
+from fupan.workspace import Workspace
+from fupan.yaml_values import Place
 
 Thing = tuple[str, str]
 """A kind and a name. What belongs to a table is named `table.name`."""

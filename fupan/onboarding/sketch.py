@@ -13,7 +13,8 @@ from fupan.onboarding.phrases import say
 from fupan.onboarding.yaml_text import block, flow
 from fupan.settings import Settings
 from fupan.wording import printable
-from fupan.workspace import Place, Workspace
+from fupan.workspace import Workspace
+from fupan.yaml_values import Place
 
 WIDTH = 110
 _ORDER = ("source", "description", "time", "grain", "key", "joins", "dimensions", "hierarchy", "attributes")

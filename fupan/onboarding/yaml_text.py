@@ -8,8 +8,8 @@ from typing import Any
 from yaml import CBaseLoader, MappingNode, ScalarNode, compose
 
 from fupan.errors import InputError
-from fupan.workspace import FILE, Place
-from fupan.yaml_values import Spelled
+from fupan.workspace import FILE
+from fupan.yaml_values import Place, Spelled
 
 _PLAIN = re.compile(r"(?:[^\W\d]|/)[\w ()*/.+<>=!'。，（）-]*(?<! )")
 _KEYWORDS = ("true", "false", "null", "yes", "no", "on", "off", "y", "n")

@@ -13,7 +13,7 @@ from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import column, guard_divisions, parse_expression, size
 from fupan.semantic.joins import Route, days_joined, nearest, routes
 from fupan.semantic.parts import Part
-from fupan.workspace import Place
+from fupan.yaml_values import Place
 
 FLOATS = ("DOUBLE", "FLOAT")
 MOST_STEPS, MOST_NODES = 20, 5000

@@ -10,7 +10,8 @@ from fupan.errors import InputError
 from fupan.onboarding.yaml_text import flow, nodes_of, set_entry
 from fupan.settings import Settings
 from fupan.settings.questions import Example
-from fupan.workspace import Place, Workspace
+from fupan.workspace import Workspace
+from fupan.yaml_values import Place
 
 Kind = Literal["synonym", "label", "description", "table", "example"]
 """`label` names a dimension, and `table` describes a table."""
