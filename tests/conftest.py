@@ -118,6 +118,11 @@ def only_loopback(monkeypatch):
 
 
 @pytest.fixture
+def in_utc(monkeypatch):
+    monkeypatch.setattr("fupan.onboarding.zones.get_localzone_name", lambda: "Etc/UTC")
+
+
+@pytest.fixture
 def folder(tmp_path):
     return Folder(tmp_path / "workspace")
 

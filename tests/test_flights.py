@@ -1,6 +1,9 @@
 """The demo's week, against figures computed separately with pandas."""
 
+import errno
+import os
 from importlib.resources import files
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -109,3 +112,18 @@ def test_the_demo_checks_clean_and_keeps_what_is_not_its_own(flights, folder):
     folder.write("tables: {}")
     assert "stays as it is" in folder.json("demo", status=2)["error"]
     assert [file.name for file in folder.path.iterdir()] == ["fupan.yaml"]
+
+
+def test_a_demo_on_a_full_disk_writes_nothing_and_spares_other_files(folder, monkeypatch):
+    (own := folder.write().path / ".staging-notes").mkdir()
+    os.utime(own, (0, 0))
+    write = Path.write_bytes
+
+    def filling(file, content):
+        write(file, content[:10])
+        if file.name == "fupan.yaml":
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", filling)
+    assert "Make room" in folder.json("demo", status=3)["error"]
+    assert list(folder.path.iterdir()) == [own]

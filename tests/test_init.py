@@ -1,79 +1,20 @@
-"""`fupan init`, as a newcomer uses it. Expected values come from pandas."""
+"""`fupan init` on files, as a newcomer uses it. Expected values come from pandas."""
 
 import errno
-import json
-import os
-import re
 import shlex
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
-from ruamel.yaml import YAML
 
 from fupan.app.cli import run
-from fupan.onboarding.origins import sort_origins
 from fupan.onboarding.profile import profile_table
-from fupan.onboarding.statements import read_statements
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
-from tests import engines, test_dbt
+from tests.newcomer import STORES, drafted, make_orders, notes, save
 
-CITIES = {"Lyon": "South", "Nice": "South", "Lille": "North", "Rouen": "North", "Metz": "East"}
-
-
-@pytest.fixture(autouse=True)
-def in_utc(monkeypatch):
-    monkeypatch.setattr("fupan.onboarding.zones.get_localzone_name", lambda: "Etc/UTC")
-
-
-def make_orders(rows=900):
-    random = np.random.default_rng(0)
-    placed = pd.Timestamp("2026-02-02") + pd.to_timedelta(np.sort(random.integers(0, 42 * 86400, rows)), unit="s")
-    city = random.choice(list(CITIES), rows)
-    return pd.DataFrame(
-        {
-            "order_id": np.arange(rows) + 5000,
-            "updated_at": placed + pd.Timedelta(days=3),
-            "created_at": placed,
-            "customerID": random.integers(1, 300, rows),
-            "phone": random.integers(13_000_000_000, 13_900_000_000, rows),
-            "zip": random.choice([69001, 59000, 76000], rows),
-            "model_year": random.integers(2019, 2024, rows),
-            "lat": random.uniform(43, 50, rows),
-            "region": [CITIES[each] for each in city],
-            "city": city,
-            "store_id": random.integers(1, 9, rows),
-            "status": random.choice(["paid", "void"], rows),
-            "comment": [f"note {each}" for each in range(rows)],
-            "amount": random.uniform(5, 90, rows).round(2),
-            "Unit Price ($)": random.uniform(1, 9, rows).round(2),
-            "order": random.integers(1, 4, rows),
-            "wait_s": random.integers(1, 400, rows),
-            "is_cancelled": random.integers(0, 2, rows),
-        }
-    )
-
-
-STORES = pd.DataFrame(
-    {"id": range(1, 9), "name": list("abcdefgh"), "city": list("uuvvwwxx"), "zone": list("ppppqqqq"), "amount": 7}
-)
-
-
-def save(folder, **tables):
-    for name, table in tables.items():
-        table.to_csv(folder.path.parent / f"{name}.csv", index=False)
-    return [str(folder.path.parent / f"{name}.csv") for name in tables]
-
-
-def drafted(folder):
-    return YAML(typ="safe").load(folder.path / "fupan.yaml")
-
-
-def notes(outcome):
-    return " ".join(problem["message"] for problem in outcome["problems"] if problem["severity"] == "note")
+pytestmark = pytest.mark.usefixtures("in_utc")
 
 
 @pytest.fixture(scope="module")
@@ -185,50 +126,6 @@ def test_monthly_files_are_one_table(folder):
     assert folder.rows("orders") == [{"orders": 200}]
 
 
-def make_summary():
-    random = np.random.default_rng(0)
-    index = pd.MultiIndex.from_product(
-        [pd.date_range("2026-03-01", periods=20).date, list("ab")], names=["day", "plan"]
-    )
-    visitors = random.integers(50, 90, 40) * np.tile([1, 30], 20)
-    signups = random.binomial(visitors, np.tile([0.5, 0.1], 20))
-    columns = {"visitors": visitors, "sign-ups": signups, "signup rate (%)": (100 * signups / visitors).round(1)}
-    columns |= {"bounce_rate": random.random(40).round(3), "MRR (USD)": random.integers(900, 999, 40)}
-    return pd.DataFrame(columns, index).reset_index()
-
-
-def test_a_summary_weighs_its_rates_and_does_not_add_up_its_levels(folder):
-    days = make_summary()
-    outcome = folder.json("init", *save(folder, **{"kpis_20260321 (2)": days}))
-    assert outcome["tables"] == ["kpis"] and "kpis" not in shlex.split(outcome["next"])
-    expected = {
-        "signup rate (%)": 100 * days["sign-ups"].sum() / days.visitors.sum(),
-        "bounce_rate": days.bounce_rate.mean(),
-        "MRR (USD)": days.groupby("day")["MRR (USD)"].sum().mean(),
-    }
-    assert folder.rows("signup rate", "bounce_rate", "mrr") == [pytest.approx(expected)]
-    assert "kept by day" in folder.json("query", "visitors", "--grain", "hour", status=1)["error"]
-    settings = (folder.path / "fupan.yaml").read_text().replace("# monitors:\n#", "monitors:\n")
-    assert YAML().load(settings)["monitors"] == {"visitors": {"metric": "visitors", "by": ["plan"]}}
-
-
-def test_a_small_percentage_is_not_multiplied_twice_and_a_level_has_days_that_are_numbers(folder):
-    days = make_summary()[["day", "plan", "visitors", "sign-ups", "MRR (USD)"]]
-    days = days.assign(visitors=days.visitors * 100, day=np.repeat(range(46082, 46102), 2))
-    days["signup rate (%)"] = (100 * days["sign-ups"] / days.visitors).round(3)
-    folder.json("init", *save(folder, kpis=days.rename(columns={"day": "date"})))
-    assert drafted(folder)["metrics"]["signup rate (%)"]["unit"] == "%"
-    assert folder.rows("mrr") == [{"MRR (USD)": pytest.approx(days["MRR (USD)"].sum() / 20)}]
-
-
-def test_a_ratio_that_a_late_row_breaks_is_not_declared(folder, monkeypatch):
-    monkeypatch.setattr("fupan.onboarding.profile.SAMPLE_ROWS", 30)
-    days = make_summary()
-    days.loc[39, "signup rate (%)"] += 1
-    folder.json("init", *save(folder, kpis=days))
-    assert drafted(folder)["metrics"]["signup rate (%)"]["sql"].startswith("avg(")
-
-
 def test_the_days_on_which_stores_opened_are_no_history(folder):
     stores = STORES[["id", "zone"]].assign(opened=[f"{year}-05-02" for year in range(2001, 2025, 3)])
     folder.json("init", *save(folder, orders=make_orders(50)[["created_at", "store_id"]], stores=stores))
@@ -241,16 +138,6 @@ def test_large_identifiers_join_by_their_values_and_small_ones_do_not(folder):
     items = pd.DataFrame({"item_no": range(1, 9), "kind": list("ab") * 4})
     folder.json("init", *save(folder, events=events, people=people, items=items))
     assert drafted(folder)["tables"]["events"]["joins"] == {"people": "role_id"}
-
-
-def test_a_monthly_summary_has_months(folder):
-    months = pd.DataFrame({"月份": [f"2026年{n // 2}月" for n in range(2, 12)], "部门": list("ab") * 5, "成本": 7})
-    outcome = folder.json("init", *save(folder, costs=months.assign(库存=range(10, 20))))
-    assert outcome["next"].startswith("fupan retro 成本 库存 costs --period 2026-05 --baseline 2026-04")
-    cost, stock = folder.retro("成本", "库存", "--period", "2026-05")["metrics"]
-    assert (cost["baseline"], cost["causes"], stock["current"], stock["baseline"]) == (14, [], 37, 33)
-    table = drafted(folder)["tables"]["costs"]
-    assert (table["grain"], table["key"]) == ("month", ["月份", "部门"])
 
 
 def test_many_columns_fit_in_little_memory(folder):
@@ -276,152 +163,11 @@ def test_a_stop_at_the_last_step_leaves_no_settings_and_init_runs_again(folder, 
     assert folder.json("init", *files)["metrics"] == ["sales", "amount"]
 
 
-def test_a_demo_on_a_full_disk_writes_nothing_and_spares_other_files(folder, monkeypatch):
-    (own := folder.write().path / ".staging-notes").mkdir()
-    os.utime(own, (0, 0))
-    write = Path.write_bytes
-
-    def filling(file, content):
-        write(file, content[:10])
-        if file.name == "fupan.yaml":
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(Path, "write_bytes", filling)
-    assert "Make room" in folder.json("demo", status=3)["error"]
-    assert list(folder.path.iterdir()) == [own]
-
-
-def test_only_dbt_writes_a_manifest(tmp_path):
-    (cargo := tmp_path / "shipping_manifest.json").write_text('[{"ship": "Ada", "tons": 3}]')
-    assert sort_origins([str(cargo)]).files == [cargo]
-
-
 def test_an_ambiguous_file_says_how_to_pass_the_setting(folder):
     files = save(folder, sales=pd.DataFrame({"day": ["01/02/2026", "02/02/2026", "03/02/2026"], "amount": [1, 2, 4]}))
     assert "--set sales.dates=day-first" in folder.json("init", *files, status=2)["error"]
     folder.json("init", *files, "--set", "sales.dates=day-first")
     assert folder.rows("amount", "--period", "2026-02") == [{"amount": 7}]
-
-
-QUERIES = [
-    *["SELECT city, SUM(o.amount) AS revenue FROM dw.orders o WHERE status = 'paid' AND created_at > '2026-02-01'"] * 2,
-    "select sum(`amount`) `revenue` from `orders` where `status` = \"paid\" and city = 'Lyon' limit 0, 10",
-    "select sum(amount) as revenue from orders",
-    "select s.zone, round(sum(case when o.status = 'void' then 1 else 0 end) * 1.0 / nullif(count(1), 0), 4) void_rate "
-    "from orders o left join stores s on s.id = o.store_id where o.city = {{city}} group by 1",
-    "select stddev(amount) as spread from orders",
-    "select sum(amount from orders where a = 'unclosed",
-    "select count(*) from elsewhere",
-]
-
-
-LOGS = {
-    "saved.sql": ";\n".join(QUERIES),
-    "log.csv": pd.DataFrame({"user": "a", "query_text": QUERIES}).to_csv(),
-    "log.jsonl": "\n".join(json.dumps({"sql": sql}) for sql in QUERIES),
-    "log.json": json.dumps({"cards": [{"native": {"query": sql}} for sql in QUERIES]}, indent=1),
-}
-
-
-@pytest.mark.parametrize("log", LOGS)
-def test_each_kind_of_log_gives_its_statements(tmp_path, log):
-    (file := tmp_path / log).write_text(LOGS[log])
-    (searches := tmp_path / "searches.csv").write_text("query,clicks\nred shoes,3\nselect comfort bed,1\n")
-    assert sort_origins([str(file), str(searches)]).logs == [file]
-    assert list(read_statements(file)) == QUERIES
-
-
-def test_queries_propose_what_people_use(folder):
-    file, orders = folder.path.parent / "saved.sql", make_orders(200)
-    file.write_text(LOGS["saved.sql"])
-    outcome = folder.json("init", *save(folder, orders=orders, stores=STORES), str(file))
-    assert outcome["metrics"][:2] == ["revenue", "void_rate"]
-    paid = orders.status == "paid"
-    expected = {"revenue": orders.amount[paid].sum(), "void_rate": 1 - paid.mean()}
-    assert folder.rows("revenue", "void_rate") == [pytest.approx(expected)]
-    for told in ('"revenue" has conflicting', "(uses: 3)", "skipped 1", "Left out, spread", "given: elsewhere"):
-        assert told in notes(outcome)
-
-
-@pytest.mark.parametrize(
-    "url", ["postgresql://me:s3c@ret@db/dwh", "sc://db:15002/;token=s3c@ret", "x://db?password=s3c@ret"]
-)
-def test_a_password_is_kept_out_of_the_draft(url):
-    origins = sort_origins([url, "dws.orders"])
-    assert origins.url == url.replace("s3c@ret", "${DWH_PASSWORD}")
-    assert (origins.secrets, origins.tables) == ({"DWH_PASSWORD": "s3c@ret"}, ["dws.orders"])
-
-
-def test_a_dbt_manifest_is_imported_and_what_is_left_out_is_listed(folder):
-    tables = test_dbt.tables(0)
-    manifest = test_dbt.manifest(folder.write(**tables).path)
-    outcome = folder.json("init", str(manifest), str(folder.path))
-    assert folder.json("check")["score"] == outcome["score"]
-    comments = [line for line in (folder.path / "fupan.yaml").read_text().splitlines() if line.startswith("#")]
-    for metric in test_dbt.LEFT_OUT.values():
-        assert metric["name"] in notes(outcome) and metric["name"] in " ".join(comments)
-        assert metric["name"] not in drafted(folder)["metrics"]
-
-
-@pytest.mark.conformance
-@pytest.mark.parametrize("engine", [engines.postgresql, engines.mariadb, engines.chdb])
-def test_a_warehouse_gives_the_draft_that_files_give(folder, shop, monkeypatch, engine):
-    orders = make_orders().rename(columns={"Unit Price ($)": "price"})
-    orders["dt"] = orders.created_at.dt.strftime("%Y%m%d").astype(int)
-    with engine() as running:
-        for name, table in {"orders": orders, "stores": STORES}.items():
-            running.load(name, pa.Table.from_pandas(table))
-        outcome = folder.json("init", running.url, "dws.stores", "dws.orders")
-        monkeypatch.setenv("DWH_PASSWORD", engines.IN_URL)
-        assert folder.rows("amount", "--by", "zone") == shop[0].rows("amount", "--by", "zone")
-        assert run(shlex.split(outcome["next"])[1:]) == 0
-    for name, table in drafted(folder)["tables"].items():
-        assert table | {"source": None} == drafted(shop[0])["tables"][name] | {"source": None}
-    assert drafted(folder)["tables"]["orders"]["source"]["partition"] == "dt"
-    written = b"".join(file.read_bytes() for file in folder.path.rglob("*") if file.is_file())
-    assert engines.IN_URL.encode() not in written + json.dumps(outcome).encode()
-
-
-@pytest.mark.conformance
-@pytest.mark.parametrize("engine", [engines.postgresql, engines.mariadb, engines.chdb, engines.clickhouse])
-def test_init_and_check_read_only_the_last_partitions(folder, monkeypatch, engine):
-    recent = make_orders()[["order_id", "created_at", "region", "city", "store_id", "amount"]]
-    # The old rows break the key and the hierarchy, so reading them would show.
-    orders = pd.concat([recent, recent.assign(created_at=recent.created_at - pd.Timedelta(days=400), region="Old")])
-    loads = recent.assign(loaded=recent.created_at.dt.date + pd.Timedelta(days=5))
-    ran = []
-    monkeypatch.setattr("fupan.warehouse.door.log_query", lambda _, run, sql, *__, **___: ran.append(sql))
-    with engine() as running:
-        running.load(
-            "orders",
-            pa.Table.from_pandas(orders.assign(booked=orders.created_at.dt.date), preserve_index=False),
-            "booked",
-        )
-        running.load(
-            "stamped",
-            pa.Table.from_pandas(orders.drop(columns=["store_id", "order_id"]), preserve_index=False),
-            "created_at",
-        )
-        running.load("loads", pa.Table.from_pandas(loads.drop(columns="order_id")), "loaded")
-        running.load("stores", pa.Table.from_pandas(STORES))
-        monkeypatch.setenv("DWH_URL", running.url)
-        outcome = folder.json("init", "${DWH_URL}", "dws.orders", "dws.stamped", "dws.loads", "dws.stores")
-        folder.json("check")
-        queries = list(ran)
-        assert folder.rows("orders", "stamped") == [{"orders": 1800, "stamped": 1800}]
-    tables = drafted(folder)["tables"]
-    assert {name: (each["source"].get("partition"), each.get("time")) for name, each in tables.items()} == {
-        "orders": ("booked", "created_at"),
-        "stamped": ("created_at", "created_at"),
-        "loads": ("loaded", "loaded"),
-        "stores": (None, None),
-    }
-    assert (tables["orders"]["key"], tables["stamped"]["hierarchy"]) == ("order_id", ["region", "city"])
-    assert "partitioned by loaded, which is not the day of created_at" in notes(outcome)
-    for name in ("orders", "stamped", "loads"):
-        column = tables[name]["source"]["partition"]
-        scans = [sql for sql in queries if re.search(rf"dws\W+{name}\W", sql) and re.search("city|amount|_id", sql)]
-        assert len(scans) > 3 and [sql for sql in scans if not re.search(rf"{column}\W* >= ", sql)] == []
 
 
 def test_a_german_export_beside_an_empty_file_and_a_saved_log(folder):
