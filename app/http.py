@@ -13,7 +13,7 @@ def server_of(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         log_level="error",
-        limit_concurrency=MOST_CONNECTIONS,
+        limit_concurrency=MOST_CONNECTIONS + 1,  # uvicorn refuses the connection that reaches its limit.
         timeout_keep_alive=IDLE_SECONDS,
         timeout_graceful_shutdown=2,
     )

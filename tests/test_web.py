@@ -221,6 +221,8 @@ def test_rates_count_users_by_name_and_strangers_by_address(folder, monkeypatch)
         refused = stranger.get(f"/api/retrospectives/{uuid4()}")
         assert "8 requests a minute" in refused.json()["error"] and 0 < int(refused.headers["Retry-After"]) <= 60
         assert bo.get("/account").status_code == 200
+        as_program = [stranger.get(f"/api/retrospectives/{uuid4()}", auth=("ops", str(n))) for n in range(9)]
+        assert [each.status_code for each in as_program] == [404] * 8 + [429]
 
 
 def test_a_body_past_the_limit_is_refused_with_or_without_a_length(site):

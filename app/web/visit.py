@@ -108,8 +108,12 @@ class Visit:
         return response
 
     def spend(self, kind: Literal["request", "work"]) -> None:
-        """Users are counted by name, since a whole office may have one address."""
-        who = f"user {self.user.name}" if self.session and self.user.name else f"address {self.address}"
+        """A whole office, or everyone behind a proxy, may have one address. So users and programs are counted apart.
+
+        A wrong password counts with the right one, or else guessing it would have no limit.
+        """
+        visitor = "program" if "authorization" in self.request.headers else "stranger"
+        who = f"user {self.user.name}" if self.session and self.user.name else f"{visitor} {self.address}"
         self.request.app.state.rates[kind].spend(who, self.language)
 
     def cookie(self, kind: str) -> str:

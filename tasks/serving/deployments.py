@@ -104,12 +104,15 @@ class Registry:
         return any(run.state and (run.state.is_scheduled() or run.state.timestamp > now - LONGEST_RUN) for run in runs)
 
     def start(self, key: str, parameters: dict[str, Any], *, name: str | None = None, once: str | None = None) -> UUID:
-        waiting = FlowRunFilter.model_validate(_due() | {"deployment_id": {"any_": [self.ids[key]]}})
+        mine = {"deployment_id": {"any_": [self.ids[key]]}}
+        waiting = FlowRunFilter.model_validate(_due() | mine)
+        once = once and f"fupan {key} {once}"
         with self._client() as client:
-            if client.count_flow_runs(flow_run_filter=waiting) >= MOST_WAITING:
+            full = client.count_flow_runs(flow_run_filter=waiting) >= MOST_WAITING
+            if full and not (once and _runs(client, idempotency_key={"any_": [once]}, **mine)):
                 raise Busy(f"{MOST_WAITING} retrospectives are waiting already. Ask again when some have run.")
             return client.create_flow_run_from_deployment(
-                self.ids[key], parameters=parameters, name=name, idempotency_key=once and f"fupan {key} {once}"
+                self.ids[key], parameters=parameters, name=name, idempotency_key=once
             ).id
 
     def progress(self, key: str, flow_run: UUID) -> dict[str, str | None] | None:
