@@ -89,7 +89,7 @@ def test_every_row_is_read(stored):
             "signoffs": reviews.recent_signoffs(store, None, ALL, 0),
             "cases": cases.recent_cases(store, ALL),
             "actions": actions.read_actions(store, retrospectives),
-            "incidents": incidents.incidents_since(store, EVER),
+            "incidents": incidents.incidents_between(store, EVER, EVER.replace(year=9000)),
             "outbox": outbox.recent_messages(store, ALL),
             "users": users.read_users(store),
             "sessions": [users.read_session(store, digest, EVER) for digest in select("token_hash FROM sessions")],

@@ -18,7 +18,7 @@ from fupan.report.notices import digest_message
 from fupan.report.summaries import families
 from fupan.semantic.dictionary import Dictionary
 from fupan.store.database import connect
-from fupan.store.incidents import incidents_since
+from fupan.store.incidents import incidents_between
 from fupan.store.marks import read_mark, set_mark
 from fupan.store.outbox import post
 from fupan.workspace import Workspace
@@ -39,7 +39,8 @@ def write_digest(workspace: Workspace, jobs: Sequence[JobHealth], now: datetime)
         last = read_mark(store, MARK)
         start = datetime.fromisoformat(last["start" if last["day"] == day else "at"]) if last else now - DAY
         start = start if now - CAUGHT_UP <= start < now else now - DAY
-        incidents = [each for each in incidents_since(store, start) if each.ending != "merged" and each.start <= now]
+        found = incidents_between(store, start, now)
+    incidents = [each for each in found if each.ending != "merged" and each.start <= now]
     risks = list(coming_risks(dictionary, progress, jobs, now))
     hearing = [each.notify for block in (settings.monitors, settings.jobs, settings.chains) for each in block.values()]
     if hearing and (latest is None or now - latest > IDLE):

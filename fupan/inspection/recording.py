@@ -17,7 +17,7 @@ from fupan.report.inspection import Inspection, publish_inspection
 from fupan.report.notices import news_message
 from fupan.semantic.dictionary import Dictionary
 from fupan.store.database import connect
-from fupan.store.incidents import incidents_since, save_incidents
+from fupan.store.incidents import incidents_between, save_incidents
 from fupan.store.outbox import post
 
 
@@ -26,7 +26,7 @@ def recall(round: Round, seen: Observation) -> list[Incident]:
     if round.mode != "live":
         return []
     with connect(round.workspace) as store, store.begin():
-        recent = incidents_since(store, min([round.at, *seen.judged_from.values()]) - 2 * DAY)
+        recent = incidents_between(store, min([round.at, *seen.judged_from.values()]) - 2 * DAY, round.at)
         return list({each.id: each for each in [*muted_incidents(store, round.at), *recent]}.values())
 
 

@@ -13,9 +13,10 @@ from fupan.store.schema import incidents
 _INCIDENTS = select(incidents.c.body, incidents.c.handling)
 
 
-def incidents_since(store: Connection, since: datetime) -> list[Incident]:
-    """Those that are going on, or were closed since then. Oldest first."""
-    wanted = _INCIDENTS.where(incidents.c.over_at.is_(None) | (incidents.c.over_at >= since))
+def incidents_between(store: Connection, since: datetime, until: datetime) -> list[Incident]:
+    """Those that are going on, or were at some time in between. Oldest first."""
+    between = (incidents.c.over_at >= since) & (incidents.c.start <= until)
+    wanted = _INCIDENTS.where(incidents.c.over_at.is_(None) | between)
     return _read(store, wanted.order_by(incidents.c.start, incidents.c.id.desc()))
 
 
