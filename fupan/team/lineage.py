@@ -1,9 +1,7 @@
 """What feeds what, as the dictionary and the chains tell it."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from weakref import WeakValueDictionary
 
 from fupan.errors import InputError
@@ -36,6 +34,7 @@ class Lineage:
         self.watched = [Clue(kind="metric", name=name) for name in watched_metrics(self.dictionary).values()]
         """What a monitor or a chain names."""
         self.problems: list[str] = []
+        self._metrics: dict[Clue, list[Clue]] = {}
         whole = Dictionary(workspace)
         for name in settings.chains:
             try:
@@ -63,18 +62,24 @@ class Lineage:
         return [other for other, feeds in self._feeds.items() if clue in feeds]
 
     def metrics_of(self, table: Clue) -> list[Clue]:
-        return self._metrics.get(table, [])
+        if table not in self._metrics:
+            possible = (Clue(kind="metric", name=name) for name in self._may_read(table.name))
+            self._metrics[table] = [metric for metric in possible if table in self.upstream(metric)]
+        return self._metrics[table]
 
     def downstream(self, table: Clue) -> list[Clue]:
         return [*self.metrics_of(table), *self.fed_by(table)]
 
-    @cached_property
-    def _metrics(self) -> dict[Clue, list[Clue]]:
-        found = defaultdict(list)
-        for metric in self.known:
-            for table in self.upstream(metric) if metric.kind == "metric" else ():
-                found[table].append(metric)
-        return found
+    def _may_read(self, table: str) -> list[str]:
+        """The table's own metrics, and any whose SQL spells the name of one that may read it. Nothing is parsed."""
+        metrics = self.dictionary.metrics
+        found = [name for name, metric in metrics.items() if metric.table == table]
+        others = {name: metric.sql for name, metric in metrics.items() if metric.table != table}
+        for used in found:
+            found += (users := [name for name, sql in others.items() if used.replace('"', '""') in sql])
+            for name in users:
+                del others[name]
+        return [name for name in metrics if name not in others]
 
     def _link_chain(self, places: list[str]) -> None:
         """A step is fed by those since the table before it. A chain may leave out its metric's table."""
