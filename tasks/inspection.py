@@ -9,13 +9,13 @@ from fupan.incidents import Incident
 from fupan.inspection import digest, following, observation, recording, rounds
 from fupan.inspection.observation import Observation
 from fupan.inspection.rounds import Round
-from fupan.jobs import JobSurvey
 from fupan.llm.tracing import attach
 from fupan.notify.delivery import deliver
 from fupan.prose import Prose
 from fupan.report.inspection import Inspection
 from fupan.report.page import escape_markdown
 from fupan.store.database import taking_turns
+from fupan.tasks.jobs import survey_jobs
 from fupan.tasks.switch import leave_artifacts, step
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
@@ -97,14 +97,6 @@ def write_digest(workspace: Workspace, at: str | None) -> Inspection:
 def send_messages(workspace: Workspace, result: Inspection, key: str) -> Inspection:
     problems = deliver(workspace).problems if result.stored else []
     return _shown(workspace, result.model_copy(update={"undelivered": problems}), key)
-
-
-def survey_jobs(workspace: Workspace, at: datetime) -> JobSurvey:
-    if not workspace.settings.jobs:
-        return JobSurvey()
-    from fupan.tasks import jobs  # It imports Prefect.
-
-    return jobs.survey_jobs(workspace, at)
 
 
 def _shown(workspace: Workspace, result: Inspection, key: str) -> Inspection:

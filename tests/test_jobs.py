@@ -15,7 +15,7 @@ from fupan.inspection.masking import mask
 from fupan.inspection.remedies import REMEDIES, explain
 from fupan.report.jobs import describe_job, describe_risks
 from fupan.settings.jobs import Job
-from fupan.tasks.inspection import survey_jobs
+from fupan.tasks.jobs import survey_jobs
 from fupan.wording import phrases
 from fupan.workspace import Workspace
 from tests.chat_services import Webhook
