@@ -10,7 +10,9 @@ from fupan import flows
 
 
 def flow(name: str, parameters: dict) -> float:
-    return _seconds(getattr(flows, name), **parameters)[0]
+    seconds, result = _seconds(getattr(flows, name), **parameters)
+    assert result is not None, "the appointment was kept already, or waits for data"
+    return seconds
 
 
 def localize(cells: int) -> float:

@@ -6,13 +6,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
+from uuid import UUID
 
 import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowFilter
-from worlds import PASSWORD
-
-POLL = 0.3
+from timing import PATIENCE, until
+from worlds import CONCLUSION, PASSWORD
 
 
 class Served:
@@ -21,18 +21,31 @@ class Served:
 
     def run(self, flow: str, parameters: dict) -> None:
         """From the request until Prefect shows the run as completed."""
-        named = FlowFilter(name={"any_": [flow, flow.replace("_", "-")]})
-        [deployment] = self.prefect.read_deployments(flow_filter=named)
-        run = self.prefect.create_flow_run_from_deployment(deployment.id, parameters=parameters)
-        while not run.state.is_final():
-            time.sleep(POLL)
-            run = self.prefect.read_flow_run(run.id)
-        assert run.state.is_completed(), run.state
+        [deployment] = self.prefect.read_deployments(flow_filter=_named(flow))
+        self.complete(self.prefect.create_flow_run_from_deployment(deployment.id, parameters=parameters).id)
+
+    def started(self, flow: str) -> UUID:
+        """The run that `fupan serve` starts by itself."""
+        return until(lambda: self.prefect.read_flow_runs(flow_filter=_named(flow)))[0].id
+
+    def complete(self, run: UUID) -> None:
+        state = until(lambda: (state := self.prefect.read_flow_run(run).state).is_final() and state)
+        assert state.is_completed(), state
+
+    def order(self, **fields) -> None:
+        """A retrospective through the site's HTTP API."""
+        self.complete(httpx.post(f"{self.site}/api/retrospectives", json=fields, timeout=PATIENCE).json()["flow_run"])
+
+
+def _named(flow: str) -> FlowFilter:
+    return FlowFilter(name={"any_": [flow.replace("_", "-")]})
 
 
 class Visitor:
     def __init__(self, site: str, name: str) -> None:
-        self.browser = httpx.Client(base_url=site, headers={"Accept": "text/html"}, timeout=600, follow_redirects=True)
+        self.browser = httpx.Client(
+            base_url=site, headers={"Accept": "text/html"}, timeout=PATIENCE, follow_redirects=True
+        )
         self.hidden: dict[str, str] = {}
         self.open("/sign-in")
         self.send("/sign-in", name=name, password=PASSWORD)
@@ -51,11 +64,13 @@ class Visitor:
 
     def request(self, **fields) -> None:
         self.open("/requests")
-        page = self.send("/requests", **fields)
-        while not page.url.path.startswith("/reports/"):
-            assert 'http-equiv="refresh"' in page.text, page.text
-            time.sleep(POLL)
-            page = self.open(page.url.path)
+        waiting = self.send("/requests", **fields).url.path
+        page = until(lambda: 'http-equiv="refresh"' not in (page := self.open(waiting)).text and page)
+        assert page.url.path.startswith("/reports/"), page.text
+
+    def edit(self, run: str) -> None:
+        self.open(f"/runs/{run}/review")
+        assert CONCLUSION in self.send(f"/runs/{run}/review", **{"text.conclusion": CONCLUSION}).text
 
     def approve(self, run: str) -> None:
         self.open(f"/runs/{run}/review")

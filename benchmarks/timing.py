@@ -6,11 +6,16 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event, Thread
+from typing import NamedTuple, TypeVar
 
 import psutil
 
+T = TypeVar("T")
+
+POLL, PATIENCE = 0.2, 180
 FUPAN = str(Path(sys.executable).with_name("fupan"))
 # A process inherits its parent's peak memory, so a small one stands between.
 LAUNCHER = """
@@ -26,6 +31,12 @@ class Timed:
     seconds: float
     gigabytes: float
     output: str
+
+
+class Trial(NamedTuple):
+    feature: str
+    interface: str
+    measure: Callable[[], Timed]
 
 
 def timed(*command: str | Path) -> Timed:
@@ -57,3 +68,16 @@ def watched(pid: int, work: Callable[[], object]) -> Timed:
         done.set()
         watcher.join()
     return Timed(seconds, peak / 1e9, str(output))
+
+
+def watching(pid: int, work: Callable[..., object], /, *arguments, **options) -> Callable[[], Timed]:
+    return partial(watched, pid, partial(work, *arguments, **options))
+
+
+def until(look: Callable[[], T | None]) -> T:
+    """The first thing that it finds."""
+    deadline = time.monotonic() + PATIENCE
+    while not (found := look()):
+        assert time.monotonic() < deadline, f"nothing came in {PATIENCE} s"
+        time.sleep(POLL)
+    return found
