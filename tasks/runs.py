@@ -4,7 +4,7 @@ A run's process holds a lock for as long as it works. So a run that is `running`
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +17,7 @@ from fupan.inspection.masking import reason_for
 from fupan.replies import Reply
 from fupan.store import exchanges, runs
 from fupan.store.database import connect, taking_turns
+from fupan.store.engines import keeping_open
 from fupan.wording import phrases
 from fupan.workspace import Workspace
 
@@ -24,8 +25,9 @@ from fupan.workspace import Workspace
 @contextmanager
 def under_way(workspace: Workspace, run: str) -> Iterator[None]:
     """Around all of a run, its opening included."""
-    close_abandoned(workspace)
-    with _holding(workspace, run, wait=True):
+    with keeping_open(workspace), ExitStack() as turn:
+        close_abandoned(workspace)
+        turn.enter_context(_holding(workspace, run, wait=True))
         try:
             yield
         except BaseException as error:

@@ -36,18 +36,18 @@ class Switched(Generic[P, R]):
             with traced(name or body.__name__):
                 return body(*args, **kwargs)
 
-        self._run, self._name = run, name
+        self.in_process, self._name = run, name
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        if "prefect" in sys.modules or _server_is_named() or serving(folder_of(self._run, args, kwargs)):
+        if "prefect" in sys.modules or _server_is_named() or serving(folder_of(self.in_process, args, kwargs)):
             return self.prefect(*args, **kwargs)
-        return self._run(*args, **kwargs)
+        return self.in_process(*args, **kwargs)
 
     @cached_property
     def prefect(self) -> "Flow[P, R]":
         from fupan.tasks.orchestration import as_flow
 
-        return as_flow(self._run, self._name)
+        return as_flow(self.in_process, self._name)
 
 
 def flow(body: Callable[P, R], name: str | None = None) -> Switched[P, R]:

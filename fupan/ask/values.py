@@ -5,13 +5,13 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from time import time
 from typing import Any
 
 from sqlglot import exp
 
+from fupan.ask.remembering import once_per_dictionary
 from fupan.ask.vocabulary import fold, key, listed_words
 from fupan.errors import InputError
 from fupan.files import write_whole
@@ -56,7 +56,7 @@ def tables_of(dictionary: Dictionary, metrics: Sequence[str]) -> list[str]:
 
 def days_of(warehouse: Warehouse, tables: Iterable[str]) -> Period | None:
     """From the first day on which one of the tables has rows to the last."""
-    extents = [find_extent(warehouse, table) for table in tables if warehouse.dictionary.tables[table].time]
+    extents = [warehouse.once(find_extent, table) for table in tables if warehouse.dictionary.tables[table].time]
     days = [end.date() for extent in extents for end in (extent.first, extent.last) if end]
     return Period(min(days), max(days)) if days else None
 
@@ -96,44 +96,49 @@ class Known:
         return ((self.values[at], self.rows[at]) for at, core in enumerate(self.cores) if core in folded)
 
 
-@dataclass(frozen=True)
-class ValueCache:
-    """Values are kept for each data role until the data changes, so that a question scans nothing to be read."""
+def known_values(warehouse: Warehouse, table: str, name: str) -> Known | None:
+    """Kept for each data role until the data changes, so that a question scans nothing to be read.
 
-    warehouse: Warehouse
+    None if the dimension has too many to keep.
+    """
+    workspace, version = warehouse.workspace, warehouse.once(_version)
 
-    def known(self, table: str, name: str) -> Known | None:
-        """None if the dimension has too many to keep."""
-        workspace = self.warehouse.workspace
-        file = workspace.state / "values" / f"{_digest(workspace.caller.access, table, name)}.json"
-        if not self._is_fresh(kept := _loaded.get(file, {})):
-            with suppress(OSError, ValueError):
-                kept = json.loads(file.read_bytes())
-        if not self._is_fresh(kept):
-            kept = {"version": self._version, "at": time(), "known": self._read(table, name)}
-            write_whole(file.parent, {file.name: json.dumps(kept).encode()})
-        _loaded[file] = kept
-        return Known(*kept["known"]) if kept["known"] else None
+    def is_fresh(kept: dict[str, Any]) -> bool:
+        expired = workspace.settings.connections and time() - kept.get("at", 0) > KEPT_SECONDS
+        return kept.get("version") == version and not expired
 
-    def _is_fresh(self, kept: dict[str, Any]) -> bool:
-        expired = self.warehouse.workspace.settings.connections and time() - kept.get("at", 0) > KEPT_SECONDS
-        return kept.get("version") == self._version and not expired
+    file = workspace.state / "values" / f"{_digest(workspace.caller.access, table, name)}.json"
+    if not is_fresh(kept := _loaded.get(file, {})):
+        with suppress(OSError, ValueError):
+            kept = json.loads(file.read_bytes())
+    if not is_fresh(kept):
+        kept = {"version": version, "at": time(), "known": _read(warehouse, table, name)}
+        write_whole(file.parent, {file.name: json.dumps(kept).encode()})
+    _loaded[file] = kept
+    return Known(*kept["known"]) if kept["known"] else None
 
-    def _read(self, table: str, name: str) -> tuple[list[Value], list[int], list[str]] | None:
-        if (counts := _counted(self.warehouse, table, name, MOST_KEPT)) is None:
-            return None
-        endings = tuple(sorted([*listed_words("words")["ending"], "s", "y"], key=len, reverse=True))
 
-        def core(text: str) -> str:
-            return text.removesuffix(next(filter(text.endswith, endings))) if text.endswith(endings) else text
+def _read(warehouse: Warehouse, table: str, name: str) -> tuple[list[Value], list[int], list[str]] | None:
+    if (counts := _counted(warehouse, table, name, MOST_KEPT)) is None:
+        return None
+    endings = tuple(sorted([*listed_words("words")["ending"], "s", "y"], key=len, reverse=True))
 
-        return list(counts), list(counts.values()), [core(key(str(value))) for value in counts]
+    def core(text: str) -> str:
+        return text.removesuffix(next(filter(text.endswith, endings))) if text.endswith(endings) else text
 
-    @cached_property
-    def _version(self) -> str:
-        settings, files = self.warehouse.workspace.settings, sorted(set(self.warehouse.engine.named_files()))
-        stamps = [(file, (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files]
-        return _digest(stamps, settings.tables, settings.connections, settings.timezone)
+    return list(counts), list(counts.values()), [core(key(str(value))) for value in counts]
+
+
+def _version(warehouse: Warehouse) -> str:
+    files = warehouse.engine.files
+    stamps = [(file, (stat := file.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files]
+    return _digest(stamps, _declared(warehouse.dictionary))
+
+
+@once_per_dictionary
+def _declared(dictionary: Dictionary) -> str:
+    settings = dictionary.workspace.settings
+    return _digest(settings.tables, settings.connections, settings.timezone)
 
 
 def _digest(*facts: object) -> str:

@@ -163,7 +163,7 @@ def _value(measure: Measure, value: Any, start: datetime, incomplete: Mapping[st
 def _whole_extent(warehouse: Warehouse, tables: list[str]) -> Period | None:
     days = []
     for table in tables:
-        extent = find_extent(warehouse, table)
+        extent = warehouse.once(find_extent, table)
         if extent.untimed:
             raise Refusal(
                 f"{extent.untimed:,} rows of table {table} have no time, and may be total rows. Remove them, or give "
@@ -179,15 +179,14 @@ def _whole_extent(warehouse: Warehouse, tables: list[str]) -> Period | None:
 def find_incomplete(warehouse: Warehouse, tables: list[str], period: Period) -> dict[str, datetime]:
     # Only the end matters, so only the last weeks are read.
     tail = Period(max(period.first, period.last - 4 * WEEK), period.last)
-    context = Period(tail.first - 4 * WEEK, tail.first).days
-    now, zone = local_now(warehouse), warehouse.workspace.settings.zone
-    found: dict[str, datetime] = {}
-    for table in tables:
-        if has_moved_on(warehouse, table, tail, now):
-            continue
-        through = survey(warehouse, table, tail, context, now).through
-        found |= {table: through.replace(tzinfo=zone)} if through < period.span[1] else {}
-    return found
+    return {table: through for table in tables if (through := warehouse.once(_stops_at, table, tail))}
+
+
+def _stops_at(warehouse: Warehouse, table: str, period: Period) -> datetime | None:
+    if has_moved_on(warehouse, table, period, now := local_now(warehouse)):
+        return None
+    through = survey(warehouse, table, period, Period(period.first - 4 * WEEK, period.first).days, now).through
+    return through.replace(tzinfo=warehouse.workspace.settings.zone) if through < period.span[1] else None
 
 
 def _count(warehouse: Warehouse, compiled: Compiled) -> int:

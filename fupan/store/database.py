@@ -1,38 +1,34 @@
 """Opening a workspace's store, and bringing it up to date."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha256
 from os.path import relpath
 from pathlib import Path
 from threading import Lock
+from time import sleep
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection, func, inspect, select
 
 from fupan.errors import StoreError
-from fupan.store.engines import open_connection
+from fupan.store.engines import Pools, keeping_open, open_connection
 from fupan.store.schema import REVISION
 from fupan.workspace import Workspace
 
 _migrating = Lock()
 """Alembic keeps its connection in a global, so threads take turns even for different stores."""
-_NO_TIMEOUTS = """SELECT set_config(name, '0', false) FROM pg_settings
-WHERE name IN ('statement_timeout', 'lock_timeout', 'idle_session_timeout', 'transaction_timeout')"""
-"""Each would end a turn or the wait for one. Not by SET, since older servers lack the last two."""
+_LASTING = """SELECT set_config(name, CASE name WHEN 'tcp_keepalives_idle' THEN '60' ELSE '0' END, false)
+FROM pg_settings WHERE name IN ('tcp_keepalives_idle', 'idle_session_timeout')"""
+"""A turn lasts as long as its session: for hours after a power cut, but for probes. Older servers lack the timeout."""
+POLL_SECONDS = 0.05
 
 
 @contextmanager
 def connect(workspace: Workspace) -> Iterator[Connection]:
     with open_connection(workspace) as connection:
-        if not _is_ready(connection):
-            with taking_turns(workspace, "store"), _migrating:
-                _make_ready(connection)
-        if connection.dialect.name == "sqlite":
-            # In WAL mode this survives a killed process, and saves a disk flush for every query that is logged.
-            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
-            connection.exec_driver_sql("PRAGMA foreign_keys = ON")
-            connection.commit()
+        if "caller" not in connection.info:  # One from the pool has been through this.
+            _prepare(workspace, connection)
         connection.info.update(caller=workspace.caller, root=workspace.root)
         yield connection
 
@@ -55,14 +51,14 @@ def taking_turns(workspace: Workspace, name: str, *, wait: bool = True, once: bo
                 turn.callback(file.unlink, missing_ok=True)
             yield free
         return
-    with open_connection(workspace) as connection:
-        # The lock lasts as long as the session. Without probes, that of a machine which lost power lasts for hours.
-        connection.exec_driver_sql("SET tcp_keepalives_idle = 60")
-        connection.exec_driver_sql(_NO_TIMEOUTS)
-        key = int.from_bytes(sha256(f"fupan {name}".encode()).digest()[:8], signed=True)
-        taken = connection.scalar(select(func.pg_advisory_lock(key) if wait else func.pg_try_advisory_lock(key)))
-        connection.commit()
-        yield wait or bool(taken)
+    key = int.from_bytes(sha256(f"fupan {name}".encode()).digest()[:8], signed=True)
+    with keeping_open(workspace) as pools, ExitStack() as turn:
+        # All of a process's turns share one session, which a lock that blocks would hold up.
+        while not (free := _take(pools, key)) and wait:
+            sleep(POLL_SECONDS)
+        if free:
+            turn.callback(_give_up, pools, key)
+        yield free
 
 
 def without_root(store: Connection, report: str) -> str:
@@ -72,6 +68,32 @@ def without_root(store: Connection, report: str) -> str:
 
 def with_root(store: Connection, report: str) -> str:
     return str(store.info["root"] / report)
+
+
+def _take(pools: Pools, key: int) -> bool:
+    with pools.connect(pools.turns) as session:
+        session.exec_driver_sql(_LASTING)
+        session.commit()
+        if free := key not in pools.taken and bool(session.scalar(select(func.pg_try_advisory_lock(key)))):
+            pools.taken.add(key)
+    return free
+
+
+def _give_up(pools: Pools, key: int) -> None:
+    with suppress(StoreError), pools.connect(pools.turns) as session:  # A session that was lost took its locks along.
+        session.execute(select(func.pg_advisory_unlock(key)))
+    pools.taken.remove(key)
+
+
+def _prepare(workspace: Workspace, connection: Connection) -> None:
+    if not _is_ready(connection):
+        with taking_turns(workspace, "store"), _migrating:
+            _make_ready(connection)
+    if connection.dialect.name == "sqlite":
+        # In WAL mode this survives a killed process, and saves a disk flush for every query that is logged.
+        connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+        connection.exec_driver_sql("PRAGMA foreign_keys = ON")
+        connection.commit()
 
 
 def _is_ready(connection: Connection) -> bool:

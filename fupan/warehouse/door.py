@@ -3,17 +3,16 @@
 import hashlib
 import logging
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache, cached_property, partial
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar, TypeVarTuple
 
 import pyarrow as pa
-from sqlalchemy import Connection
 from sqlglot import exp
 
 from fupan.claims import Cited
@@ -26,6 +25,7 @@ from fupan.semantic.expressions import DIALECT, LONGEST
 from fupan.semantic.restriction import restricted
 from fupan.settings.fields import Value
 from fupan.store.database import connect
+from fupan.store.engines import keeping_open
 from fupan.store.queries import log_query
 from fupan.warehouse.engine import Engine
 from fupan.warehouse.partitions import partitions_of
@@ -37,6 +37,9 @@ MOST_CITED_ROWS = 4000
 LONG_SECONDS = 2
 BETWEEN = ";\n\n"
 """A query over several engines runs as several statements."""
+
+T = TypeVar("T")
+Of = TypeVarTuple("Of")
 
 progress = logging.getLogger("fupan.progress")
 
@@ -73,11 +76,12 @@ class Result:
 
 
 class Warehouse:
-    def __init__(self, engine: Engine, store: Connection, run: str | None) -> None:
+    def __init__(self, engine: Engine, run: str | None) -> None:
         self.engine, self.dictionary, self.workspace = engine, engine.dictionary, engine.workspace
         self.limits = self.workspace.settings.limits
         self.catalog = Catalog(engine.columns, cache(partial(clock_of, self)), cache(partial(partitions_of, self)))
-        self._store, self._run = store, run
+        self._run = run
+        self._found: dict[Hashable, Any] = {}
         self._cited: dict[str, Result] = {}
         self._unique: dict[str, list[Period | None]] = {}
         """The days in which each table's key was found unique. None is all of them."""
@@ -117,17 +121,24 @@ class Warehouse:
         try:
             table = self.engine.fetch(query, most + 1, ran)
         except FupanError as error:
-            log_query(self._store, self._run, BETWEEN.join(ran) or asked, perf_counter() - started, error=str(error))
+            self._log(BETWEEN.join(ran) or asked, perf_counter() - started, error=str(error))
             raise
         sql = BETWEEN.join(ran)
         result = Result(hashlib.sha256(asked.encode()).hexdigest()[:12], sql, table[:most], len(table) > most)
         if (seconds := perf_counter() - started) > LONG_SECONDS:
             progress.info("  a query took %.0f s", seconds)
         kept = result.cited if cited and self._run else None
-        log_query(self._store, self._run, sql, seconds, row_count=len(result.table), cut=result.cut, cited=kept)
+        self._log(sql, seconds, row_count=len(result.table), cut=result.cut, cited=kept)
         if cited:
             self._cited[asked] = result
         return result
+
+    def once(self, probe: Callable[["Warehouse", *Of], T], *of: *Of) -> T:
+        """What a probe finds stands while this is open. Every case of an evaluation needs the same few."""
+        if (probe, of) not in self._found:
+            self._found[probe, of] = probe(self, *of)
+        found: T = self._found[probe, of]
+        return found
 
     def tables_in(self, connection: str) -> list[str]:
         """What the connection's user may read, each as `table:` takes it."""
@@ -136,15 +147,16 @@ class Warehouse:
     def record(self, request: str, rows: Sequence[Mapping[str, Value]], seconds: float) -> Result:
         """Log rows that came from a service and not from SQL, so that claims can cite them too."""
         result = Result(hashlib.sha256(request.encode()).hexdigest()[:12], request, pa.Table.from_pylist(rows), False)
-        log_query(self._store, self._run, request, seconds, row_count=len(rows), cited=result.cited)
+        self._log(request, seconds, row_count=len(rows), cited=result.cited)
         return result
 
     def record_refusal(self, sql: str, refusal: Refusal) -> None:
         text = sql[:LONGEST].replace("\0", "").encode(errors="replace").decode()
-        log_query(self._store, self._run, text, 0, error=str(refusal))
+        self._log(text, 0, error=str(refusal))
 
     def forget(self) -> None:
         """Read the files anew from here on."""
+        self._found.clear()
         self._cited.clear()
         self._unique.clear()
         self.engine.forget()
@@ -171,6 +183,11 @@ class Warehouse:
                 )
             tested.append(days)
 
+    def _log(self, sql: str, seconds: float, **outcome: Any) -> None:
+        """No connection is held in between, where a query or a model may take minutes."""
+        with connect(self.workspace) as store:
+            log_query(store, self._run, sql, seconds, **outcome)
+
 
 def _days_joined(query: exp.Query, table: str) -> Period | None:
     read = [each.meta.get("days") for each in query.find_all(exp.Table) if each.name == table]
@@ -180,8 +197,11 @@ def _days_joined(query: exp.Query, table: str) -> Period | None:
 @contextmanager
 def open_warehouse(workspace: Workspace, run: str | None = None) -> Iterator[Warehouse]:
     dictionary = Dictionary(restricted(workspace))
-    with connect(workspace) as store, closing(Engine(dictionary)) as engine:
-        yield Warehouse(engine, store, run)
+    with keeping_open(workspace):
+        with connect(workspace):
+            pass  # A store that is out of order is told of now, and not after the first query.
+        with closing(Engine(dictionary)) as engine:
+            yield Warehouse(engine, run)
 
 
 def plain(value: Any) -> Value:

@@ -19,7 +19,7 @@ from sqlglot import exp
 from fupan.errors import DiskError, InputError, Refusal, ServiceError
 from fupan.files import sweep
 from fupan.semantic.dictionary import Dictionary
-from fupan.semantic.expressions import DIALECT, parse_query
+from fupan.semantic.expressions import DIALECT
 from fupan.settings.sources import Source
 from fupan.warehouse import sources
 from fupan.warehouse.files.cache import as_parquet
@@ -51,10 +51,12 @@ class Engine:
             "memory_limit": settings.limits.memory,
             "temp_directory": str(self._spill),
         }
+        self.files = sorted(set(self._named_files()))
+        """All that it may read."""
         sandbox: dict[str, Any] = {
             "enable_progress_bar": False,
             "max_execution_time": max(1, round(settings.limits.seconds * 1000)),
-            "allowed_paths": sorted(set(map(str, self.named_files()))),
+            "allowed_paths": list(map(str, self.files)),
             "allowed_directories": [str(self._cache)],
             "enable_external_access": False,
             "lock_configuration": True,
@@ -173,7 +175,7 @@ class Engine:
                 raise DiskError(f"the disk of {self.workspace.state} is full. Make room, and try again.") from None
             raise InputError(_gist(error)) from None
 
-    def named_files(self) -> Iterator[Path]:
+    def _named_files(self) -> Iterator[Path]:
         """Every file that the YAML names. A setting that is wrong is reported when it is used."""
         settings = self.workspace.settings
         named = [table.source for table in settings.tables.values()]
@@ -182,11 +184,8 @@ class Engine:
         written: list[Source | str] = [*(source for source in named if not source.connection), *watermarks]
         for each in written:
             with suppress(InputError):
-                query = parse_query(each) if isinstance(each, str) else sources.source_query(self.workspace, each, ())
-                for _, patterns in sources.file_references(self.workspace, query):
-                    yield from (
-                        file for pattern in patterns for file in sources.matching_files(self.workspace, pattern)
-                    )
+                for pattern in sources.patterns_in(self.workspace, each):
+                    yield from sources.matching_files(self.workspace, pattern)
 
 
 def _gist(error: duckdb.Error) -> str:

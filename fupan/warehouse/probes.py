@@ -12,6 +12,7 @@ from fupan.semantic.binding import Binding, Clock
 from fupan.semantic.compiler import Selection, compile_parts
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import DIALECT
+from fupan.semantic.parts import Part
 from fupan.semantic.terms import during, in_partitions
 from fupan.warehouse.files.spellings import ISO_TIME
 from fupan.warehouse.partitions import recent
@@ -52,13 +53,15 @@ def type_of(warehouse: "Warehouse", table: Binding, value: exp.Expr) -> str:
 def require_computable(warehouse: "Warehouse", measure: Measure) -> None:
     """Fail now, at the metric's line, on what would fail or mislead in the middle of a run."""
     for part in measure.parts.values():
-        with warehouse.dictionary.blaming(part.place, f"metric {part.place[1]}"):
-            table = warehouse.table(part.table)
-            if part.argument and part.kind not in ("count", "distinct"):
-                require_numeric(warehouse, table, table.operand(part, part.argument), part.argument.sql(DIALECT))
-            warehouse.engine.describe(
-                compile_parts(warehouse.dictionary, warehouse.catalog, Selection([part], None)).tree
-            )
+        warehouse.once(_require_part, part)
+
+
+def _require_part(warehouse: "Warehouse", part: Part) -> None:
+    with warehouse.dictionary.blaming(part.place, f"metric {part.place[1]}"):
+        table = warehouse.table(part.table)
+        if part.argument and part.kind not in ("count", "distinct"):
+            require_numeric(warehouse, table, table.operand(part, part.argument), part.argument.sql(DIALECT))
+        warehouse.engine.describe(compile_parts(warehouse.dictionary, warehouse.catalog, Selection([part], None)).tree)
 
 
 def are_computable(warehouse: "Warehouse", name: str, measures: Sequence[Measure]) -> bool:
@@ -80,10 +83,14 @@ def are_computable(warehouse: "Warehouse", name: str, measures: Sequence[Measure
 
 def require_dimension(warehouse: "Warehouse", measure: Measure, name: str) -> None:
     warehouse.dictionary.require_dimension(measure, name)
-    for table in map(warehouse.table, measure.tables):
-        [route] = warehouse.dictionary.reachable(table.table)[name]
-        with warehouse.dictionary.blaming(("tables", route.table, "dimensions"), f"dimension {name}"):
-            type_of(warehouse, table, table.dimension(name))
+    for table in measure.tables:
+        warehouse.once(_require_bound, table, name)
+
+
+def _require_bound(warehouse: "Warehouse", name: str, dimension: str) -> None:
+    table, [route] = warehouse.table(name), warehouse.dictionary.reachable(name)[dimension]
+    with warehouse.dictionary.blaming(("tables", route.table, "dimensions"), f"dimension {dimension}"):
+        type_of(warehouse, table, table.dimension(dimension))
 
 
 def duplicated_keys(

@@ -43,6 +43,14 @@ def file_references(workspace: Workspace, query: exp.Expr) -> Iterator[tuple[exp
             yield table, [literal.name for literal in next(table.this.iter_expressions()).find_all(exp.Literal)]
 
 
+def patterns_in(workspace: Workspace, written: Source | str) -> list[str]:
+    """Of a source, or of a SELECT."""
+    if isinstance(written, Source) and not written.sql:
+        return [workspace.expand(written.path or "", ())]
+    query = parse_query(written if isinstance(written, str) else written.sql or "")
+    return [pattern for _, patterns in file_references(workspace, query) for pattern in patterns]
+
+
 def table_references(workspace: Workspace, query: exp.Expr) -> list[str]:
     own = {cte.alias.casefold() for cte in query.find_all(exp.CTE)}
     used = {table.name.casefold() for table in query.find_all(exp.Table) if not table.db} - own

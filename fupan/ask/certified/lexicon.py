@@ -14,7 +14,7 @@ from fupan.ask.certified.days import holiday_names, read_numeric_date
 from fupan.ask.certified.names import lone_words, loose_dimensions, loose_metrics, partial_names, signature
 from fupan.ask.certified.numbers import read_hours, read_number, read_place
 from fupan.ask.remembering import once_per_dictionary
-from fupan.ask.values import ValueCache, occurring
+from fupan.ask.values import known_values, occurring
 from fupan.ask.vocabulary import Token, Vocabulary, key, listed_words
 from fupan.errors import InputError
 from fupan.lookups import HOUR, WEEKDAY
@@ -91,7 +91,7 @@ class Lexicon(Vocabulary):
 
     def learn_values(self, tables: Iterable[str]) -> None:
         """A dimension with too many values to keep, or an attribute, is only scanned for a word that needs it."""
-        dictionary, cache, unkept = self.warehouse.dictionary, ValueCache(self.warehouse), list[tuple[str, str]]()
+        dictionary, unkept = self.warehouse.dictionary, list[tuple[str, str]]()
         named = {name for token in self.tokens() if token.kind == "dimension" for name in token.meanings}
         for table in tables:
             reachable = dictionary.reachable(table)
@@ -99,7 +99,7 @@ class Lexicon(Vocabulary):
             for name in (name for name in dict.fromkeys(listed) if len(reachable.get(name, ())) == 1):
                 # A broken dimension is reported by the check of the metrics that have it.
                 with suppress(InputError):
-                    if known := cache.known(table, name):
+                    if known := self.warehouse.once(known_values, table, name):
                         self._values[name] = known.values
                         self._learn(name, known.mentioned(self._with_other_names))
                     else:
