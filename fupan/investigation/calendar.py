@@ -99,9 +99,9 @@ def is_ready(workspace: Workspace, appointment: Appointment) -> bool:
     return all(loading.through >= end and any(loading.rows.values()) for loading in brief.loadings.values())
 
 
-def require_schedules(workspace: Workspace) -> None:
+def require_schedules(dictionary: Dictionary) -> None:
     """Check, without a query, every name that a run of `fupan serve` would stumble on."""
-    settings, dictionary = workspace.settings, Dictionary(workspace)
+    workspace, settings = dictionary.workspace, dictionary.workspace.settings
 
     def require_metrics(place: Place, words: Collection[str], dimensions: Collection[str]) -> None:
         with dictionary.blaming(place, ".".join(map(str, place))):

@@ -141,7 +141,7 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     yield from (partial(take_aim, warehouse, name) for name in settings.monitors)
     yield from (partial(resolve_chain, warehouse.dictionary, name) for name in settings.chains)
     yield from (partial(require_channel, warehouse.workspace, name) for name in settings.channels)
-    yield partial(require_schedules, warehouse.workspace)
+    yield partial(require_schedules, warehouse.dictionary)
     yield from (partial(_check_role, warehouse.workspace, name) for name in settings.roles)
     yield from (partial(_check_channel_role, warehouse.workspace, name) for name in settings.channels if settings.roles)
     yield partial(require_recipes, warehouse)

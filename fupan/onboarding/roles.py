@@ -31,7 +31,7 @@ def role_of(column: Column) -> Role:
         return "time"
     if names.is_identifier(column.name) or names.PERSONAL(column.name):
         return "identifier"
-    length = sum(len(str(value).encode()) for value in column.values) / max(len(column.values), 1)
+    length = len("".join(map(str, column.values)).encode()) / max(len(column.values), 1)
     return "prose" if length > LONGEST_LABEL or names.PROSE(column.name) else "category"
 
 

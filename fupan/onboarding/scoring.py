@@ -155,7 +155,7 @@ def _description(dictionary: Dictionary, name: str) -> str | None:
     with suppress(FupanError):
         measure, language = dictionary.measure(name), dictionary.workspace.settings.language
         part, *_ = measure.parts.values()
-        tree = parse_expression(measure.definition.sql)
+        tree = dictionary.parsed(measure.definition.sql)
         if (call := (tree.this if tree.key == "filter" else tree).key) in ("count", "sum", "avg", "median"):
             kind = "rows" if part.argument is None else "distinct" if part.kind == "distinct" else call
             column = part.argument and (part.argument.name if part.argument.key == "column" else part.argument.sql())

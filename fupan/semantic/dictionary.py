@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from sqlglot import exp
 
@@ -76,6 +76,8 @@ class Dictionary:
         self.metrics = workspace.settings.metrics
         named = (name for table in self.tables.values() for name in (*table.dimensions, *table.attributes))
         self._key_names = {"time", *map(str.casefold, named)}
+        self.parsed = cache(parse_expression)
+        """Its trees are shared, and must not be changed."""
         self._measures: dict[str, Measure] = {}
         self._dimensions: dict[str, dict[str, list[Route]]] = {}
         for name in self.tables:
@@ -117,7 +119,7 @@ class Dictionary:
         """The metric as arithmetic over other metrics: its `formula`, or else a definition that reads as one."""
         metric, place = self.metrics[name], ("metrics", name, "formula")
         with self.blaming(place, f"the formula of {name}"):
-            tree = parse_expression(metric.formula or metric.sql)
+            tree = self.parsed(metric.formula or metric.sql)
             if not metric.formula and (metric.where or any(map(is_aggregate, tree.walk()))):
                 return None
             tree = algebra.tidy(tree)
@@ -127,7 +129,7 @@ class Dictionary:
 
     def used_by(self, name: str) -> list[str]:
         """The metrics that its own definition names."""
-        own = parse_expression(self.metrics[name].sql).walk(prune=is_aggregate)
+        own = self.parsed(self.metrics[name].sql).walk(prune=is_aggregate)
         return [node.name for node in own if isinstance(node, exp.Column)]
 
     def related(self, name: str) -> list[str]:
@@ -282,7 +284,7 @@ class Dictionary:
 
         with self.blaming(place, f"metric {name}"):
             condition = parse_expression(metric.where) if metric.where else None
-            tree = parse_expression(metric.sql).transform(replace_leaf, copy=False)
+            tree = self.parsed(metric.sql).transform(replace_leaf)
             if not parts:
                 raise InputError(f"`{metric.sql}` reads no data. Use an aggregate, such as count(*).")
             if levels(tree) > DEEPEST:

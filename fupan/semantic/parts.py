@@ -77,9 +77,9 @@ def _spelling(time: exp.Expr) -> str:
 
 def split_aggregate(node: exp.Expr, blank: Part) -> list[Part]:
     """The aggregate as one part, or a mean as its sum and its count. `blank` gives the name, table and place."""
-    written = node.sql(DIALECT)
     if isinstance(node, exp.Filter):
         return split_aggregate(node.this, blank.where(node.expression.this))
+    written = node.sql(DIALECT)
     if isinstance(node, exp.Anonymous) and node.name.lower() in _NAMED and len(node.expressions) == 1:
         node = _NAMED[node.name.lower()](this=node.expressions[0])
     if isinstance(node, exp.WithinGroup) and not node.expression.expressions[0].args.get("desc"):

@@ -18,6 +18,7 @@ from fupan.inspection.masking import reason_for
 from fupan.investigation.calendar import require_schedules
 from fupan.investigation.confirm import confirm
 from fupan.notify.delivery import deliver
+from fupan.semantic.dictionary import Dictionary
 from fupan.store.database import connect
 from fupan.store.tickets import file_ticket
 from fupan.tasks.runs import close_abandoned
@@ -140,7 +141,7 @@ class Service:
 
 def checked(root: Path, text: bytes, catalogue: Catalogue) -> Workspace:
     workspace = Workspace.of(root, text)
-    require_schedules(workspace)
+    require_schedules(Dictionary(workspace))
     catalogue(workspace)
     return workspace
 
