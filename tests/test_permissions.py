@@ -1,7 +1,7 @@
 """Data roles against interfaces. Whatever comes out of one is searched for the marks of rows and columns."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from prefect import Flow
@@ -12,7 +12,10 @@ from fupan.errors import FupanError
 from fupan.flows import retrospective, review
 from fupan.incidents import Handling, Incident, Signal
 from fupan.inspection.disclosure import disclosed
+from fupan.inspection.handling import list_ended
 from fupan.semantic.restriction import restricted
+from fupan.store.database import connect
+from fupan.store.incidents import save_incidents
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 from tests import hours, marketplace
@@ -316,6 +319,18 @@ def test_incidents_by_attributes_and_in_shared_tables(folder, role, metric, segm
     handling = Handling(state="muted", by="Ann", at=at, segment={"phone": [SOUTH]})
     found = disclosed(workspace, workspace.caller, [Incident(id="i", strands=strands, handling=handling)])
     assert [each.state(at) for each in found] == ["muted"] * shown and not marks(found)
+
+
+def test_a_role_pages_through_its_ended_incidents_behind_any_number_of_others(folder):
+    def ended(hour):
+        at, region = datetime(2026, 3, 2, tzinfo=UTC) + timedelta(hours=hour), "north" if hour < 3 else "south"
+        about = {"segment": {"region": [region]}, "places": ("metric:orders",), "tables": ("orders",)}
+        return Incident(id=f"i{hour}", strands=[Signal("anomaly", "m", at, at, **about)], closed_at=at, ending="back")
+
+    with connect(workspace := Workspace.open(folder.write(JOINED).path)) as store, store.begin():
+        save_incidents(store, map(ended, range(2100)))
+    pages = [list_ended(workspace.acting("north"), 2, skip) for skip in (0, 2)]
+    assert [[each.id for each in page] for page in pages] == [["i2", "i1"], ["i0"]]
 
 
 def test_a_digest_has_only_the_steps_of_a_chain_that_the_role_may_see(world):

@@ -23,7 +23,7 @@ from fupan.store import engines, runs, schema
 from fupan.store.actions import add_action
 from fupan.store.chat_messages import claim_message
 from fupan.store.database import connect
-from fupan.store.incidents import ended_incidents, incidents_between, live_incidents, save_incidents
+from fupan.store.incidents import ended_incidents, ended_with, incidents_between, live_incidents, save_incidents
 from fupan.store.marks import read_marks, set_mark
 from fupan.store.queries import log_query, recent_queries
 from fupan.store.visibility import visible
@@ -181,6 +181,7 @@ def test_incidents_are_ordered_by_the_instant_whatever_its_zone(workspace):
         save_incidents(store, [incident("merged", 7, ending="merged")])
         found = live_incidents(store), ended_incidents(store, 9), ended_incidents(store, 9, 1)
         assert [[each.id for each in page] for page in found] == [["live"], ["late", "early"], ["early"]]
+        assert ended_with(store, lambda strand: strand.start.hour == 12, 9) == found[2]
         five, six, seven = (datetime(2026, 3, 2, hour, tzinfo=UTC) for hour in (5, 6, 7))
         assert [each.id for each in incidents_between(store, five, seven)] == ["live", "late", "merged"]
         assert [each.id for each in incidents_between(store, five, six)] == ["live", "late"]

@@ -47,7 +47,7 @@ class Disclosure:
         return Dictionary(restricted(replace(self.workspace, caller=self.reader)))
 
     def _part_of(self, incident: Incident) -> Incident | None:
-        if not (strands := list(filter(self._is_open, incident.strands))):
+        if not (strands := list(filter(self.is_open, incident.strands))):
             return None
         drill = self._drill(incident) if strands == incident.strands else None
         told = [Told(event=each.event, at=each.at) for each in incident.told]
@@ -58,7 +58,7 @@ class Disclosure:
         # The segment that someone acknowledged may name other roles' values.
         return own.model_copy(update={"handling": handling.model_copy(update={"segment": own.watched})})
 
-    def _is_open(self, strand: Signal) -> bool:
+    def is_open(self, strand: Signal) -> bool:
         if (role := self.role) is None:
             return False
         seen = self._seen

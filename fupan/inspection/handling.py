@@ -2,23 +2,20 @@
 
 from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import islice, takewhile
 from typing import Literal
 
 from sqlalchemy import Connection
 
 from fupan.errors import InputError
 from fupan.incidents import Handling, Incident
-from fupan.inspection.disclosure import disclosed
+from fupan.inspection.disclosure import Disclosure, disclosed
 from fupan.periods import parse_duration
 from fupan.store.database import connect, taking_turns
-from fupan.store.incidents import ended_incidents, find_incident, live_incidents, set_handling
+from fupan.store.incidents import ended_incidents, ended_with, find_incident, live_incidents, set_handling
 from fupan.store.marks import read_mark, set_mark
 from fupan.workspace import Workspace
 
 Action = Literal["acknowledged", "muted", "open"]
-BATCH, MOST_SIFTED = 100, 2000
-"""What a data role sees of an incident shows only once that is read, so it is shown its own among the latest."""
 MUTES = "mutes"
 """This mark says until when each incident is muted, so that no round has to read the old ones to find out."""
 
@@ -35,9 +32,8 @@ def list_ended(workspace: Workspace, most: int, skip: int = 0) -> list[Incident]
     with connect(workspace) as store, store.begin():
         if workspace.caller.sees_all:
             return ended_incidents(store, most, skip)
-        batches = takewhile(bool, (ended_incidents(store, BATCH, first) for first in range(0, MOST_SIFTED, BATCH)))
-        seen = (each for batch in batches for each in disclosed(workspace, workspace.caller, batch))
-        return list(islice(seen, skip, skip + most))
+        disclosure = Disclosure(workspace, workspace.caller)
+        return disclosure.incidents(ended_with(store, disclosure.is_open, most, skip))
 
 
 def handle(workspace: Workspace, name: str, action: Action, by: str, lasting: str | None = None) -> Incident:

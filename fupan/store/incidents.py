@@ -1,16 +1,21 @@
 """Incidents, and what people have done about them. The caller holds the transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
+from itertools import islice
 from typing import Any
 
+from pydantic import TypeAdapter
 from sqlalchemy import Connection, Select, select
 
 from fupan.errors import InputError
-from fupan.incidents import Handling, Incident
+from fupan.incidents import Handling, Incident, Signal
 from fupan.store.schema import incidents
 
 _INCIDENTS = select(incidents.c.body, incidents.c.handling)
+_ENDED = _INCIDENTS.where(incidents.c.over_at.is_not(None), incidents.c.ending.is_distinct_from("merged")).order_by(
+    incidents.c.over_at.desc(), incidents.c.id
+)
 
 
 def incidents_between(store: Connection, since: datetime, until: datetime) -> list[Incident]:
@@ -27,8 +32,16 @@ def live_incidents(store: Connection) -> list[Incident]:
 
 def ended_incidents(store: Connection, most: int, skip: int = 0) -> list[Incident]:
     """The last to end first. One that was merged into another is left out."""
-    wanted = _INCIDENTS.where(incidents.c.over_at.is_not(None), incidents.c.ending.is_distinct_from("merged"))
-    return _read(store, wanted.order_by(incidents.c.over_at.desc(), incidents.c.id).limit(most).offset(skip))
+    return _read(store, _ENDED.limit(most).offset(skip))
+
+
+def ended_with(store: Connection, wanted: Callable[[Signal], bool], most: int, skip: int = 0) -> list[Incident]:
+    """Those of `ended_incidents` that have a wanted strand. Of the others only the strands are read."""
+    strands, outline = TypeAdapter(list[Signal]), _ENDED.with_only_columns(incidents.c.id, incidents.c.body["strands"])
+    with store.execute(outline.execution_options(yield_per=500)) as rows:
+        matching = (name for name, stored in rows if any(map(wanted, strands.validate_python(stored))))
+        names = list(islice(matching, skip, skip + most))
+    return [each for name in names for each in _read(store, _INCIDENTS.where(incidents.c.id == name))]
 
 
 def find_incident(store: Connection, name: str) -> Incident:
