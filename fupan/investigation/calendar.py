@@ -17,7 +17,8 @@ from fupan.settings import Settings
 from fupan.settings.calendar import Campaign
 from fupan.settings.fields import Value
 from fupan.warehouse.door import open_warehouse
-from fupan.workspace import Place, Workspace
+from fupan.workspace import Workspace
+from fupan.yaml_values import Place
 
 LONG_AGO = timedelta(days=30)
 MOST_FROM_LONG_AGO = 3

@@ -13,7 +13,7 @@ from fupan.onboarding.phrases import say
 from fupan.semantic.dictionary import Dictionary
 from fupan.semantic.expressions import DIALECT, parse_expression
 from fupan.settings.fields import Language
-from fupan.workspace import Place
+from fupan.yaml_values import Place
 
 WEIGHTS = {
     "descriptions": 25,

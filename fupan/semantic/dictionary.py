@@ -15,7 +15,8 @@ from fupan.semantic.joins import Route, nearest, routes, validate_joins
 from fupan.semantic.parts import Part, counts_times, is_aggregate, leaf, split_aggregate
 from fupan.semantic.paths import METRIC_TIME, Listing, is_short, with_paths
 from fupan.settings.dictionary import Metric
-from fupan.workspace import FILE, Place, Workspace
+from fupan.workspace import FILE, Workspace
+from fupan.yaml_values import Place
 
 LONGEST_CHAIN = 40
 """Metrics that are each defined by the next."""

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from fupan.errors import InputError
 from fupan.semantic.expressions import DIALECT, column, parse_expression
-from fupan.workspace import Place
+from fupan.yaml_values import Place
 
 Kind = Literal["sum", "count", "distinct", "shared", "quantile", "min", "max"]
 """`shared` is a distinct count in which each thing is split evenly among the groups that it appears in."""

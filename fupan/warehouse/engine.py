@@ -23,7 +23,7 @@ from fupan.semantic.expressions import DIALECT
 from fupan.settings.sources import Source
 from fupan.warehouse import sources
 from fupan.warehouse.files.cache import as_parquet
-from fupan.workspace import Place
+from fupan.yaml_values import Place
 
 if TYPE_CHECKING:
     from fupan.warehouse.connections import Connections

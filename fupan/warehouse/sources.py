@@ -14,7 +14,8 @@ from fupan.warehouse.files.account import Account
 from fupan.warehouse.files.conversion import parquet_reader
 from fupan.warehouse.files.kinds import KINDS, kind_of
 from fupan.warehouse.files.uses import Uses
-from fupan.workspace import Place, Workspace
+from fupan.workspace import Workspace
+from fupan.yaml_values import Place
 
 PARQUET = tuple(suffix for suffix, kind in KINDS.items() if kind == "Parquet")
 _READERS = ("read_parquet", "parquet_scan", "read_csv", "read_csv_auto")
