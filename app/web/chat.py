@@ -44,8 +44,9 @@ def send(visit: Viewer) -> Response:
     caller, name = restricted(visit.workspace).caller, _name(visit)  # This refuses someone with no data role.
     question, about, panel = visit["question"].strip(), visit["about"], bool(visit["panel"])
     if question and visit.user.name:
-        asking = partial(ask, role=caller.role, user=caller.name, answers_only=not visit.user.may("reviewer"))
-        work = partial(asking, question, conversation=name, about=about or None, workspace=visit.workspace.root)
+        # A flow run would cost more than the answer. A retrospective or a diagnosis that it starts is still one.
+        asking = partial(ask.in_process, question, workspace=visit.workspace.root, role=caller.role, user=caller.name)
+        work = partial(asking, conversation=name, about=about or None, answers_only=not visit.user.may("reviewer"))
         try:
             visit.spend("work")
             started = _desk(visit).start(caller.name, question, name, work)
