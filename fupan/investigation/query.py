@@ -185,7 +185,13 @@ def find_incomplete(warehouse: Warehouse, tables: list[str], period: Period) -> 
 def _stops_at(warehouse: Warehouse, table: str, period: Period) -> datetime | None:
     if has_moved_on(warehouse, table, period, now := local_now(warehouse)):
         return None
-    through = survey(warehouse, table, period, Period(period.first - 4 * WEEK, period.first).days, now).through
+    days = Period(period.first - 4 * WEEK, last := period.last).days
+    if warehouse.dictionary.tables[table].loaded_through is None:
+        # A last day that is whole settles it, and is judged by like weekdays alone: a seventh of the rows.
+        end = survey(warehouse, table, Period(last, last), days[::-7], now)
+        if end.rows[last] and end.through >= period.span[1]:
+            return None
+    through = survey(warehouse, table, period, days, now).through
     return through.replace(tzinfo=warehouse.workspace.settings.zone) if through < period.span[1] else None
 
 

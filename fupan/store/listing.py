@@ -33,17 +33,12 @@ def read_listed(
         wanted = wanted.where(runs.c.id == run)
     # The page comes first, so that no other run's brief is read.
     page = wanted.order_by(runs.c.started_at.desc(), runs.c.id.desc()).limit(most).offset(skip).subquery()
-    briefs = select(page, sections.c.body).join(sections, (sections.c.run == page.c.run) & (sections.c.name == "brief"))
-    return [
-        Listed(
-            **row._mapping,
-            metrics=row.body["metrics"],
-            scope=row.body["scope"],
-            period=row.body["windows"]["period"],
-            campaign=row.body["campaign_name"],
-        )
-        for row in store.execute(briefs.order_by(page.c.started_at.desc(), page.c.run.desc()))
-    ]
+    brief = sections.c.body  # Most of it is the dictionary, which is slow to load.
+    told = {"metrics": "metrics", "scope": "scope", "period": ("windows", "period"), "campaign": "campaign_name"}
+    briefs = select(page, *(brief[path].label(name) for name, path in told.items()))
+    briefs = briefs.join(sections, (sections.c.run == page.c.run) & (sections.c.name == "brief"))
+    found = store.execute(briefs.order_by(page.c.started_at.desc(), page.c.run.desc()))
+    return list(map(Listed.model_validate, found.mappings()))
 
 
 def runs_ending(store: Connection, ending: str, most: int) -> list[str]:

@@ -117,8 +117,9 @@ class Reader:
     def tables(self) -> list[str]:
         return [self.table] if self.table else tables_of(self.dictionary, self.metrics)
 
-    @cached_property
+    @property
     def data(self) -> Period | None:
+        """Python 3.11 has one lock for a cached property, at which every question would wait for this query."""
         return days_of(self.warehouse, self.tables)
 
     def _choose_subject(self, earlier: Lookup) -> None:
