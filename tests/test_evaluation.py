@@ -187,6 +187,20 @@ def test_a_change_that_a_person_has_confirmed_passes_on_a_fresh_clone(folder):
     assert failures(folder.json("eval", status=1)) == {"gmv": ("wrong", "definition")}
 
 
+def test_against_passes_a_harmless_rewrite_after_the_data_has_changed(folder):
+    commit(stock(folder, gmv=GMV))
+    folder.json("eval", "--confirm", "gmv", "--by", "ann")
+    folder.write(orders=ORDERS.assign(fare=ORDERS.fare + 1))
+    edit(folder, "sum(fare)", "sum(fare) * 1")
+    assert folder.json("eval", "--against", "HEAD")["answers"] == []
+
+
+def test_against_the_same_dictionary_still_tells_of_a_broken_reference(folder):
+    commit(stock(folder, gmv=GMV, lost=asking("tips last week", "tips")))
+    result = folder.json("eval", "--against", "HEAD", status=1)
+    assert (result["cases"], result["regressions"]) == (1, 0) and '"tips" is not defined' in result["broken"][0]
+
+
 def test_against_does_not_pass_what_nobody_has_checked(folder):
     commit(stock(folder, rate=asking("cancel rate last week", "cancel_rate")))
     edit(folder, "filter (cancelled)", "filter (cancelled and created > '2026-03-01')")

@@ -1,15 +1,18 @@
 """CI for the dictionary: what a change alters, and whether anything got worse. Nothing is stored."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import date
 from operator import attrgetter
 
 from fupan.ask.certified import by_dictionary
 from fupan.claims import Frozen
+from fupan.errors import InputError
 from fupan.evaluation.attempts import SHOWN_ROWS, Attempt, Outcome
 from fupan.evaluation.cases import Filed, QuestionCase, load_cases
 from fupan.evaluation.history import as_of
 from fupan.evaluation.questions import reply_to
+from fupan.evaluation.references import definitions_of
 from fupan.evaluation.retrospectives import Retrospect
 from fupan.evaluation.scores import RANKS, typical
 from fupan.evaluation.suite import Desk, open_desk, prepare, repeats_for
@@ -45,11 +48,11 @@ class Altered(Frozen):
 class Changes(Frozen):
     against: str
     passed: bool
-    regressions: int
+    regressions: int = 0
     cases: int
-    metrics: list[MetricChange]
-    answers: list[AnswerChange]
-    asked: list[Altered]
+    metrics: list[MetricChange] = []
+    answers: list[AnswerChange] = []
+    asked: list[Altered] = []
     broken: list[str]
 
 
@@ -63,10 +66,15 @@ def compare(
 ) -> Changes:
     period = None if period is None else str(Period.parse(period))
     cases, repeats, role = load_cases(workspace, only), repeats_for(workspace, repeats), workspace.caller.role
-    with open_desk(as_of(workspace, ref)) as old, open_desk(workspace) as new:
+    with open_desk(as_of(workspace, ref), results={}) as old, open_desk(workspace, results={}) as new:
+        if repr(old.workspace.settings) == repr(workspace.settings):  # == would overlook a change of order.
+            # Nothing can differ, but a reference may still be broken.
+            suite = prepare(new, cases, {}, retrospect)
+            broken = list(suite.broken.values())
+            return Changes(against=ref, passed=not broken, cases=len(suite.judges), broken=broken)
         metrics = list(compare_metrics(old(role), new(role), period))
         earlier = prepare(old, cases, {}, retrospect)
-        renewed = _renewed(new, cases)
+        renewed = dict(_renewed(new, cases))
         # What a reference returned before the change stands, unless a person has confirmed the case since.
         standing = {name: pin for name, pin in earlier.pins.items() if name not in renewed}
         later = prepare(new, cases, standing, retrospect)
@@ -90,11 +98,13 @@ def compare(
     )
 
 
-def _renewed(desk: Desk, cases: Sequence[Filed]) -> dict[str, str]:
+def _renewed(desk: Desk, cases: Sequence[Filed]) -> Iterator[tuple[str, str]]:
     """The cases that were confirmed under today's definitions, with the digest of those."""
-    written = {filed.name: filed.case.definitions for filed in cases if isinstance(filed.case, QuestionCase)}
-    now = {name: pin.definitions for name, pin in prepare(desk, cases, {}).pins.items()}
-    return {name: digest for name, digest in written.items() if digest and digest == now.get(name)}
+    for filed in cases:
+        if isinstance(case := filed.case, QuestionCase) and case.has_reference and case.definitions:
+            with suppress(InputError):  # It is told as broken.
+                if case.definitions == definitions_of(desk(case.role).dictionary, case):
+                    yield filed.name, case.definitions
 
 
 def _judged(dictionary: Dictionary, changes: list[MetricChange], vouched: list[str]) -> list[MetricChange]:

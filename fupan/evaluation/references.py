@@ -60,15 +60,21 @@ def pinned(warehouse: Warehouse, case: QuestionCase) -> QuestionCase:
 
 
 def run_reference(warehouse: Warehouse, case: QuestionCase) -> Pin:
-    dictionary = warehouse.dictionary
+    if case.query:
+        rows = rows_of(warehouse, case.query)
+    else:
+        rows = (result := run_guarded(warehouse, str(case.sql))).rows
+        _require_few(result.cut or len(rows) > MOST_ROWS)
+    return Pin(rows=rows, definitions=definitions_of(warehouse.dictionary, case))
+
+
+def definitions_of(dictionary: Dictionary, case: QuestionCase) -> str:
+    """The digest of those that its reference rests on."""
     if query := case.query:
-        rows, metrics = rows_of(warehouse, query), [dictionary.find(word) for word in query.metrics]
-        return Pin(rows=rows, definitions=digest(dictionary, metrics, [], [*query.by, *query.where]))
-    assert case.sql
-    result, tree = run_guarded(warehouse, case.sql), parse_query(case.sql)
-    _require_few(result.cut or len(result.rows) > MOST_ROWS)
+        return digest(dictionary, list(map(dictionary.find, query.metrics)), [], [*query.by, *query.where])
+    tree = parse_query(str(case.sql))
     tables, names = table_references(dictionary.workspace, tree), [each.name for each in tree.find_all(exp.Column)]
-    return Pin(rows=result.rows, definitions=digest(dictionary, [], tables, names))
+    return digest(dictionary, [], tables, names)
 
 
 def rows_of(warehouse: Warehouse, query: Query) -> list[Row]:

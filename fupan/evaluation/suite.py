@@ -15,7 +15,7 @@ from fupan.evaluation.questions import Examiner
 from fupan.evaluation.references import Expected, Pin, expect, own_pin
 from fupan.evaluation.retrospectives import Retrospect, Reviewer
 from fupan.settings.evaluation import MOST_REPEATS
-from fupan.warehouse.door import Warehouse, open_warehouse
+from fupan.warehouse.door import Results, Warehouse, open_warehouse
 from fupan.workspace import Workspace
 
 CALLER = "evaluation"
@@ -32,6 +32,7 @@ class Desk:
 
     workspace: Workspace
     run: str | None
+    results: Results | None
     stack: ExitStack
     opened: dict[str | None, Warehouse] = field(default_factory=dict)
 
@@ -42,14 +43,15 @@ class Desk:
             # A role may have been widened since a draft was made under it.
             if not (acting.caller.access and caller.covers(acting.caller.access)):
                 raise Refusal(f"this case reads more than the role of {caller.name} may see. Ask an admin.")
-            self.opened[role] = self.stack.enter_context(open_warehouse(acting, self.run))
+            self.opened[role] = self.stack.enter_context(open_warehouse(acting, self.run, self.results))
         return self.opened[role]
 
 
 @contextmanager
-def open_desk(workspace: Workspace, run: str | None = None) -> Iterator[Desk]:
+def open_desk(workspace: Workspace, run: str | None = None, results: Results | None = None) -> Iterator[Desk]:
+    """With `results`, no query runs twice. That is only for work that does not tell how long an answer takes."""
     with ExitStack() as stack:
-        yield Desk(workspace, run, stack)
+        yield Desk(workspace, run, results, stack)
 
 
 @dataclass

@@ -75,12 +75,16 @@ class Result:
         return Cited(id=self.id, sql=self.sql, columns=self.table.column_names, rows=rows, row_count=len(self.table))
 
 
+Results = dict[tuple[str | None, str, int], Result]
+"""For work that asks the same again and again, of tables that are defined alike. By role, SQL and limit."""
+
+
 class Warehouse:
-    def __init__(self, engine: Engine, run: str | None) -> None:
+    def __init__(self, engine: Engine, run: str | None, results: Results | None) -> None:
         self.engine, self.dictionary, self.workspace = engine, engine.dictionary, engine.workspace
         self.limits = self.workspace.settings.limits
         self.catalog = Catalog(engine.columns, cache(partial(clock_of, self)), cache(partial(partitions_of, self)))
-        self._run = run
+        self._run, self._results = run, results
         self._found: dict[Hashable, Any] = {}
         self._cited: dict[str, Result] = {}
         self._unique: dict[str, list[Period | None]] = {}
@@ -118,6 +122,8 @@ class Warehouse:
             return self._cited[asked]
         ran: list[str] = []
         most, started = most or self.limits.cells, perf_counter()
+        if self._results and (earlier := self._results.get((self.workspace.caller.role, asked, most))):
+            return earlier
         try:
             table = self.engine.fetch(query, most + 1, ran)
         except FupanError as error:
@@ -131,6 +137,8 @@ class Warehouse:
         self._log(sql, seconds, row_count=len(result.table), cut=result.cut, cited=kept)
         if cited:
             self._cited[asked] = result
+        if self._results is not None:
+            self._results[self.workspace.caller.role, asked, most] = result
         return result
 
     def once(self, probe: Callable[["Warehouse", *Of], T], *of: *Of) -> T:
@@ -158,6 +166,7 @@ class Warehouse:
         """Read the files anew from here on."""
         self._found.clear()
         self._cited.clear()
+        self._results = None
         self._unique.clear()
         self.engine.forget()
 
@@ -195,13 +204,13 @@ def _days_joined(query: exp.Query, table: str) -> Period | None:
 
 
 @contextmanager
-def open_warehouse(workspace: Workspace, run: str | None = None) -> Iterator[Warehouse]:
+def open_warehouse(workspace: Workspace, run: str | None = None, results: Results | None = None) -> Iterator[Warehouse]:
     dictionary = Dictionary(restricted(workspace))
     with keeping_open(workspace):
         with connect(workspace):
             pass  # A store that is out of order is told of now, and not after the first query.
         with closing(Engine(dictionary)) as engine:
-            yield Warehouse(engine, run)
+            yield Warehouse(engine, run, results)
 
 
 def plain(value: Any) -> Value:

@@ -10,6 +10,7 @@ from itertools import islice, takewhile
 from pydantic import ValidationError
 
 from fupan.ask.certified import by_dictionary
+from fupan.brief import Brief
 from fupan.errors import InputError, Refusal
 from fupan.evaluation.cases import MOST_ROWS, Query, QuestionCase, RetrospectiveCase, Subject
 from fupan.evaluation.drafts.proposed import Draft, Origin, Pile, draft_of, name_of
@@ -43,7 +44,9 @@ def from_use(desk: Desk, pile: Pile) -> Iterator[Draft]:
         roles = _roles(workspace)
         role_of = {each.run: roles[each.access] for each in past if each.access in roles}
         approved = [each.run for each in past if each.status == "approved" and each.run in role_of][-MOST_REVIEWS:]
-        reviewed = [load_findings(store, run, workspace.root) for run in approved]
+        briefs = (load_findings(store, run, workspace.root, brief_only=True).brief for run in approved)
+        fresh = [brief.run for brief in briefs if _is_wanted(pile, brief, role_of[brief.run])]
+        reviewed = [load_findings(store, run, workspace.root) for run in fresh]
     for findings in reviewed:
         run = findings.brief.run
         yield from (draft_of(case, "review", run) for case in _reviewed(findings, role_of[run]))
@@ -133,24 +136,32 @@ def _roles(workspace: Workspace) -> dict[str, str | None]:
     )
 
 
+def _is_wanted(pile: Pile, brief: Brief, role: str | None) -> bool:
+    """Most were drafted by an earlier evaluation, and their findings are slow to load."""
+    names = (name_of(_subject(brief, metric, role)) for metric in brief.metrics)
+    return not brief.filtered and any(pile.wants(name, "review") for name in names)
+
+
+def _subject(brief: Brief, metric: str, role: str | None) -> RetrospectiveCase:
+    windows, days = brief.windows, brief.windows.baseline_days
+    baseline = f"{days[0]}..{days[-1]}" if windows.baseline == "given" else windows.baseline
+    return RetrospectiveCase(
+        metric=metric,
+        period=windows.period,
+        baseline=None if baseline == "weekdays" else baseline,
+        where={} if brief.campaign else brief.scope,
+        campaign=brief.campaign_name,
+        role=role,
+    )
+
+
 def _reviewed(findings: Findings, role: str | None) -> Iterator[RetrospectiveCase]:
     """A cause that was corrected is known only in words, so the causes of its metric are left open."""
-    brief, windows = findings.brief, findings.brief.windows
-    if findings.checks_with("blocked") or brief.filtered:
+    if findings.checks_with("blocked"):
         return
     for metric, trend in (findings.trends or {}).items():
         decided = [(cause, findings.decision(metric, at)) for at, cause in enumerate(findings.causes_of(metric))]
         verdicts = [decision.verdict if decision else None for _, decision in decided]
         kept = [cause.segment for (cause, _), verdict in zip(decided, verdicts, strict=True) if verdict != "rejected"]
-        days = windows.baseline_days
-        baseline = f"{days[0]}..{days[-1]}" if windows.baseline == "given" else windows.baseline
-        yield RetrospectiveCase(
-            metric=metric,
-            period=windows.period,
-            baseline=None if baseline == "weekdays" else baseline,
-            where={} if brief.campaign else brief.scope,
-            campaign=brief.campaign_name,
-            role=role,
-            verdict=trend.verdict,
-            causes=None if "corrected" in verdicts else kept,
-        )
+        found = {"verdict": trend.verdict, "causes": None if "corrected" in verdicts else kept}
+        yield RetrospectiveCase.model_validate(dict(_subject(findings.brief, metric, role)) | found)

@@ -20,6 +20,7 @@ from fupan.evaluation.tuning.proposals import Proposal, Verdict, applied
 from fupan.evaluation.tuning.snapshots import Round, Snapshots, Stop, Tally, Tuning, read_text
 from fupan.evaluation.tuning.vetting import objection
 from fupan.store.runs import new_run
+from fupan.warehouse.door import Results
 from fupan.workspace import Workspace
 
 progress = logging.getLogger("fupan.progress")
@@ -36,6 +37,8 @@ class State:
 class Tuner:
     suite: Suite
     repeats: int
+    results: Results
+    """Tuning changes only words, so the same SQL gives the same rows in every round."""
     unseen: set[str] = field(default_factory=set)
     tried: dict[tuple[str, str, str], Proposal] = field(default_factory=dict)
     asked: set[tuple[str, str | None, tuple[str, ...]]] = field(default_factory=set)
@@ -43,7 +46,7 @@ class Tuner:
 
     def run(self, workspace: Workspace, names: Collection[str] | None = None) -> dict[str, Attempt]:
         chosen = [pair for pair in self.suite.judges if names is None or pair[0].name in names]
-        with open_desk(workspace) as desk:
+        with open_desk(workspace, results=self.results) as desk:
             return typical(Suite(chosen).run(desk, self.repeats))
 
     def round(self, start: State) -> State:
@@ -56,7 +59,7 @@ class Tuner:
                 continue
             assert isinstance(examiner, Examiner)
             self.asked.add(trouble)
-            with open_desk(state.workspace) as desk:
+            with open_desk(state.workspace, results=self.results) as desk:
                 for together in self._proposals(desk, examiner, failed):
                     if all(each.identity in self.tried for each in together):
                         continue
@@ -133,11 +136,11 @@ def tune(workspace: Workspace, rounds: int, target: float | None = None, repeats
     text = read_text(workspace)
     workspace, goal = Workspace.of(workspace.root, text.encode()), workspace.settings.evaluation
     cases, target = load_cases(workspace), goal.target if target is None else target
-    with open_desk(workspace) as desk:
+    with open_desk(workspace, results=(results := Results())) as desk:
         suite = prepare(desk, cases, remembered_pins(workspace, cases))
     if not suite.judges:
         return Tuning(stopped="no_cases", broken=list(suite.broken.values()))
-    tuner = Tuner(suite, repeats_for(workspace, repeats))
+    tuner = Tuner(suite, repeats_for(workspace, repeats), results)
     first = state = State(workspace, text, tuner.run(workspace))
     tuner.unseen = held_out(state.attempts.values())
     snapshots = Snapshots(workspace, new_run(datetime.now(workspace.settings.zone)))
