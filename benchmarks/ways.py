@@ -79,7 +79,7 @@ def by_command(world: World) -> Iterator[Trial]:
         yield checked(run(scripted.TRIAGE, "inspect", "--at", world.hour(in_outage=True)))
         yield checked(run(scripted.DIAGNOSIS, *diagnose))
         (more := world.folder / "evaluation/more.yaml").write_text(json.dumps({"questions": {"mismatch": UNMENDABLE}}))
-        yield checked(run(scripted.TUNING, "tune", "--rounds", "1"))
+        yield checked(run(scripted.TUNING, "tune", "--target", "1", "--rounds", "1", "--repeat", "1"))
         more.unlink()
 
 
