@@ -10,7 +10,8 @@ from pathlib import Path
 from fupan.workspace import Workspace
 
 UNUSED = timedelta(days=30)
-CACHES = ("files", "values", "charts")
+CACHES = ("files", "values", "charts", "prefect/storage")
+"""In the last, Prefect keeps a copy of each failed run's error."""
 _INSPECTION = re.compile(r"(\d{8}-\d\d[p-]\d{4}|digest-\d{8})\.html")
 
 

@@ -16,6 +16,7 @@ from fupan.errors import InputError
 
 MOST_RUNS = 4
 PORTS_TRIED = 100
+DAYS_OF_RUNS = 90
 # -P keeps the current folder off the import path, where a workspace's csv.py would stand in for Python's.
 PYTHON = [sys.executable, "-P", "-m"]
 _LOGGING = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING"}
@@ -39,22 +40,19 @@ class Child:
         return self._keeper.poll() is None
 
     def start(self) -> None:
-        with self.log.open("ab") as log:
-            self._keeper = subprocess.Popen(
-                [*PYTHON, "fupan.tasks.serving.keeper", self.folder / f"{self.name}.lock", *self.command],
-                stdin=subprocess.PIPE,
-                stdout=log,
-                stderr=log,
-                env=os.environ | _LOGGING | self.environment,
-                pass_fds=self.descriptors,
-                start_new_session=True,  # Ctrl-C is for `fupan serve`, which stops the worker before the server.
-            )
+        self._keeper = subprocess.Popen(
+            [*PYTHON, "fupan.tasks.serving.keeper", self.log.with_suffix(".lock"), self.log, *self.command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            env=os.environ | _LOGGING | self.environment,
+            pass_fds=self.descriptors,
+            start_new_session=True,  # Ctrl-C is for `fupan serve`, which stops the worker before the server.
+        )
 
     def stop(self) -> None:
         self._keeper.communicate()
 
     def __enter__(self) -> Self:
-        self.log.unlink(missing_ok=True)
         self.start()
         return self
 
@@ -69,9 +67,15 @@ def await_leftovers(folder: Path) -> None:
             pass
 
 
-def prefect_server(folder: Path, home: Path, listener: socket.socket, password: str | None) -> Child:
+def prefect_server(folder: Path, home: Path, listener: socket.socket, password: str | None, days: int | None) -> Child:
+    """It forgets the runs that ended so many days ago, unless Prefect's own variables say otherwise."""
     home.mkdir(mode=0o700, exist_ok=True)
+    vacuum = {
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": f"P{days or DAYS_OF_RUNS}D",
+    }
     environment = {
+        **{name: os.environ.get(name, value) for name, value in vacuum.items()},
         "PREFECT_HOME": str(home),
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
@@ -84,7 +88,7 @@ def prefect_server(folder: Path, home: Path, listener: socket.socket, password: 
 
 def prefect_worker(folder: Path, pool: str) -> Child:
     options = ["--pool", pool, "--type", "process", "--name", pool, "--limit", str(MOST_RUNS)]
-    environment = {"PREFECT_WORKER_QUERY_SECONDS": "2"}
+    environment = {"PREFECT_WORKER_QUERY_SECONDS": "1"}
     environment |= get_current_settings().to_environment_variables(exclude_unset=True) | _LOGGING
     return Child(folder, "worker", [*PYTHON, "prefect", "worker", "start", *options], environment)
 
@@ -95,7 +99,10 @@ def listen(host: str, chosen: int | None, default: int, option: str) -> socket.s
     reason = None
     for port in range(default, min(default + PORTS_TRIED, 65536)) if chosen is None else [chosen]:
         try:
-            return socket.create_server((host, port), family=family)
+            listener = socket.create_server((host, port), family=family)
+            # asyncio sets this only on sockets of its own making. Without it, a page's body waits 40 ms for an ACK.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return listener
         except OSError as error:
             reason = str(error.strerror).partition(" (")[0]
     port = default if chosen is None else chosen

@@ -98,7 +98,8 @@ def _start_server(
         beside = listener.getsockname()[1] + 1
         site = stack.enter_context(listen(options.host, options.site_port, beside, "--site-port"))
         api, logs = f"{address_of(listener)}/api", workspace.root / SERVE_LOCK.parent
-        server = stack.enter_context(processes.prefect_server(logs, workspace.state / "prefect", listener, password))
+        home, days = workspace.state / "prefect", workspace.settings.retention.days
+        server = stack.enter_context(processes.prefect_server(logs, home, listener, password, days))
     processes.bypass_proxy(api)
     stack.enter_context(temporary_settings({"api.url": api, "api.auth_string": password}))
     while server_problem():
@@ -155,5 +156,5 @@ def _job_variables(root: Path, options: Options) -> dict[str, Any]:
     environment = {name: os.environ[name] for name in QUIET} | {DEPLOYED: str(root), "PYTHONSAFEPATH": "1"}
     environment["PREFECT_RESULTS_LOCAL_STORAGE_PATH"] = str(root / ".fupan/prefect/storage")  # Where errors are kept.
     # Without a command, a worker starts two more processes a run, to look for code that is already installed.
-    own = {} if options.pool else {"command": shlex.join([*processes.PYTHON, "prefect.engine"])}
+    own = {} if options.pool else {"command": shlex.join([*processes.PYTHON, "fupan.tasks.serving.engine"])}
     return {"working_dir": str(root), "env": environment, **own}
