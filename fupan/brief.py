@@ -10,7 +10,7 @@ from pydantic import Field, SerializationInfo, ValidationError, field_serializer
 from fupan.callers import Caller
 from fupan.claims import Frozen
 from fupan.errors import InputError
-from fupan.periods import DAY, Span, midnight
+from fupan.periods import DAY, STEP_DAYS, Grain, Period, Span, around, midnight, steps_of
 from fupan.settings import Settings
 from fupan.settings.calendar import Campaign
 from fupan.settings.fields import Days, Language, Names, Segment, Text
@@ -87,8 +87,8 @@ class Windows(Frozen):
     cutoff: time | None = None
     cut_days: tuple[date, ...] = ()
     """When the last day is loaded only up to `cutoff`, the days that are compared with it end there too."""
-    monthly: bool = False
-    """The tables are kept by month, so months are compared as they are."""
+    step: Grain = "day"
+    """What the tables are kept by. A longer step stands as one day wherever a day is meant, and goes by its first."""
 
     @property
     def days(self) -> tuple[date, ...]:
@@ -99,16 +99,34 @@ class Windows(Frozen):
         return tuple(sorted({day for days in self.like.values() for day in days}))
 
     @property
+    def baseline_calendar(self) -> list[date]:
+        return self.calendar(self.baseline_days)
+
+    @property
     def partial(self) -> bool:
-        return self.cutoff is not None or len(self.like) < len(self.period)
+        return self.end < self.period.span[1]
 
     @property
     def end(self) -> datetime:
         return self.spans(self.days)[-1][1]
 
+    def step_at(self, day: date) -> Period:
+        return around(day, self.step, weekday=self.period.first.weekday())
+
+    def steps(self, days: Period) -> list[date]:
+        return [step.first for step in steps_of(days, self.step, self.period.first.weekday())]
+
+    def steps_before(self, day: date) -> int:
+        """How far a step lies before the period. It is below zero for later ones."""
+        return round((self.period.first - day).days / STEP_DAYS[self.step])
+
+    def calendar(self, days: Iterable[date]) -> list[date]:
+        """Every day of these steps."""
+        return sorted(set(days) if self.step == "day" else {each for day in days for each in self.step_at(day).days})
+
     def spans(self, days: Iterable[date]) -> list[Span]:
         found: list[Span] = []
-        for day in sorted(set(days)):
+        for day in self.calendar(days):
             start = found.pop()[0] if found and found[-1][1] == midnight(day) else midnight(day)
             cut = self.cutoff is not None and day in self.cut_days
             found.append((start, datetime.combine(day, self.cutoff) if self.cutoff and cut else midnight(day + DAY)))

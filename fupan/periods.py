@@ -19,6 +19,8 @@ DAY = timedelta(days=1)
 WEEK = timedelta(days=7)
 YEARS = range(1800, 2300)
 LONGEST_DURATION = 3700 * DAY
+MONTHS_IN: dict[Grain, int] = {"year": 12, "quarter": 3, "month": 1}
+STEP_DAYS: dict[Grain, float] = {"day": 1, "week": 7} | {step: size * 365.25 / 12 for step, size in MONTHS_IN.items()}
 
 _DAY = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?|(\d{4})(\d\d)(\d\d)")
 _MONTH = re.compile(r"(\d{4})[-/年](\d{1,2})月?")
@@ -84,6 +86,30 @@ def whole_month(year: int, month: int) -> Period:
     return Period(date(year, month, 1), date(year, month, monthrange(year, month)[1]))
 
 
+def whole_months(year: int, first: int, count: int) -> Period:
+    return Period(date(year, first, 1), whole_month(year, first + count - 1).last)
+
+
+def around(day: date, unit: Grain, step: int = 0, weekday: int = 0) -> Period:
+    """The calendar's unit that holds the day, or one before or after it. Weeks start on `weekday`, which is Monday."""
+    if unit == "day":
+        return Period(day + DAY * step, day + DAY * step)
+    if unit == "week":
+        first = day - DAY * ((day.weekday() - weekday) % 7) + WEEK * step
+        return Period(first, first + DAY * 6)
+    size = MONTHS_IN[unit]
+    year, month = divmod(((12 * day.year + day.month - 1) // size + step) * size, 12)
+    return whole_months(year, month + 1, size)
+
+
+def steps_of(days: Period, unit: Grain, weekday: int = 0) -> list[Period]:
+    """The units that hold any of the days."""
+    found = [around(days.first, unit, 0, weekday)]
+    while found[-1].last < days.last:
+        found.append(around(found[-1].first, unit, 1, weekday))
+    return found
+
+
 def relative_period(text: str, today: date) -> Period:
     """Whole days before today. Weeks start on Monday."""
     yesterday = today - DAY
@@ -91,11 +117,9 @@ def relative_period(text: str, today: date) -> Period:
         case "yesterday":
             return Period(yesterday, yesterday)
         case "last week":
-            monday = today - DAY * today.weekday()
-            return Period(monday - WEEK, monday - DAY)
+            return around(today, "week", -1)
         case "last month":
-            last = today.replace(day=1) - DAY
-            return whole_month(last.year, last.month)
+            return around(today, "month", -1)
         case "month to date":
             return Period(yesterday.replace(day=1), yesterday)
         case words if days := _LAST_DAYS.fullmatch(words):

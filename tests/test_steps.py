@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from fupan.investigation.months import step_of
+from fupan.investigation.steps import step_of
 from fupan.onboarding.clock import first_period
 
 SETTINGS = """

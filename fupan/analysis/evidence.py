@@ -167,7 +167,7 @@ def choose_peers(values: Floats, timeline: Timeline, history: Ints) -> Floats:
     Like weekdays serve only where they predict clearly better: a median of four Fridays is a poor guide to rain.
     """
     others = np.arange(len(values))[:, None] != history
-    alike = others & (timeline.days[:, None] % 7 == timeline.days[history] % 7)
+    alike = others & (timeline.weekdays[:, None] == timeline.weekdays[history])
     alike = np.where(alike.any(axis=1, keepdims=True), alike, others)
     all_days, like_days = (np.where(chosen, values[history], np.nan) for chosen in (others, alike))
 

@@ -134,7 +134,7 @@ def study_past(timeline: Timeline) -> Past | None:
     days = recent_history(timeline)
     if len(days) < LEAST_HISTORY:
         return None
-    weekday = timeline.days % 7 if len(days) >= ENOUGH_HISTORY else np.zeros_like(timeline.days)
+    weekday = timeline.weekdays if len(days) >= ENOUGH_HISTORY else np.zeros_like(timeline.days)
     prior, covariance = _habits(timeline, days)
     pattern = (weekday[days, None] == np.unique(weekday[days])).astype(np.float64)
     contrasts = np.linalg.qr(pattern, mode="complete").Q[:, pattern.shape[1] :]

@@ -23,6 +23,12 @@ class Timeline:
     """Period days by all days: `weights @ values` is what the baseline expects on each day of the period."""
     history: Ints
     """Days before the period that have data and are no holiday or listed event. They may hold unlisted incidents."""
+    has_weekdays: bool = True
+    """False where each "day" is a week, a month or longer, and `days` counts those."""
+
+    @property
+    def weekdays(self) -> Ints:
+        return self.days % 7 if self.has_weekdays else np.zeros_like(self.days)
 
 
 @dataclass(frozen=True)

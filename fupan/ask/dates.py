@@ -27,9 +27,7 @@ from fupan.ask.date_words import (
     Unit,
     number,
 )
-from fupan.periods import DAY, WEEK, Period, whole_month
-
-_MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
+from fupan.periods import DAY, MONTHS_IN, WEEK, Period, around, whole_month, whole_months
 
 
 @dataclass(frozen=True)
@@ -76,31 +74,15 @@ def read_date(text: str, at: int, today: date) -> tuple[int, When | Before | Par
     return max(found, key=lambda each: each[0], default=None)
 
 
-def around(day: date, unit: Unit, step: int = 0) -> Period:
-    """The calendar's unit that holds the day, or one before or after it. Weeks start on Monday."""
-    if unit == "day":
-        return Period(day + DAY * step, day + DAY * step)
-    if unit == "week":
-        monday = day - DAY * day.weekday() + WEEK * step
-        return Period(monday, monday + DAY * 6)
-    size = _MONTHS_IN[unit]
-    year, month = divmod(((12 * day.year + day.month - 1) // size + step) * size, 12)
-    return _months(year, month + 1, size)
-
-
 def shifted(day: date, unit: Unit, count: int) -> date:
     """The same day so many units later, or the last of a month that lacks it."""
     if unit in ("day", "week"):
         return day + (WEEK if unit == "week" else DAY) * count
-    return around(day, "month", count * _MONTHS_IN[unit]).days[: day.day][-1]
+    return around(day, "month", count * MONTHS_IN[unit]).days[: day.day][-1]
 
 
 def _match(pattern: str, text: str, at: int) -> re.Match[str] | None:
     return re.compile(f"(?:{pattern}){END}").match(text, at)
-
-
-def _months(year: int, first: int, count: int) -> Period:
-    return Period(date(year, first, 1), whole_month(year, first + count - 1).last)
 
 
 def _each(patterns: list[str], text: str, at: int) -> Iterator[tuple[int, dict[str, str]]]:
@@ -145,13 +127,13 @@ def _absolute(said: dict[str, str], today: date) -> When:
         if "day" in said:
             return around(date(year, number(said["month"]), number(said["day"])), "day")
         if "month" in said:
-            return _months(year, number(said["month"]), 1)
+            return whole_months(year, number(said["month"]), 1)
         if "quarter" in said:
-            return _months(year, 3 * number(said["quarter"]) - 2, 3)
+            return whole_months(year, 3 * number(said["quarter"]) - 2, 3)
         return (
-            _months(year, 1 if said["half"] in ("上", "first", "1") else 7, 6)
+            whole_months(year, 1 if said["half"] in ("上", "first", "1") else 7, 6)
             if "half" in said
-            else _months(year, 1, 12)
+            else whole_months(year, 1, 12)
         )
 
     year = int(said.get("year", 0)) or (2000 + int(said["short"]) if "short" in said else None)

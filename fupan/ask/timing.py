@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
-from fupan.ask.dates import Before, Part, When, around
+from fupan.ask.dates import Before, Part, When
 from fupan.ask.questions import Asker, Choice
 from fupan.ask.vocabulary import Token
 from fupan.investigation.recipes import previous
-from fupan.periods import DAY, WEEK, Period
+from fupan.periods import DAY, WEEK, Period, around
 
 TIMES = ("date", "before", "part")
 BASELINES = ("previous", "last_year", "weekdays", "week_on_week", "month_on_month")

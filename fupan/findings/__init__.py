@@ -53,8 +53,9 @@ class Findings(Frozen):
 
     def behind_baseline(self, metric: str, cause: Cause) -> list[Occasion]:
         """The holidays and events that make up a good part of what the cause is compared with."""
-        like = self.brief.of(metric).windows.like
-        days = [other for day in like if day in cause.days for other in like[day]]
+        windows = self.brief.of(metric).windows
+        like = (other for day in windows.days if day in cause.days for other in windows.like[day])
+        days = [day for other in like for day in windows.step_at(other).days]
         # A holiday is everywhere, so it does not explain why one segment stands out.
         there = (
             each

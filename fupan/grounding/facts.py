@@ -77,7 +77,8 @@ def metric_facts(findings: Findings, metric: str) -> Iterator[Fact]:
         for key in ("lift", "low", "high", "detectable", "extra", "cost_per_extra"):
             if claim := getattr(effect, key):
                 yield Fact(f"effects.metrics.{metric}.{key}", claim, key if key in ("lift", "low", "high") else "")
-    yield _count(f"{path}.days", len(findings.brief.of(metric).windows.days))
+    windows = findings.brief.of(metric).windows
+    yield _count(f"{path}.days", len(windows.calendar(windows.days)))
 
 
 def cause_facts(metric: str, cause: Cause) -> Iterator[Fact]:

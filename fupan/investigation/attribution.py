@@ -198,4 +198,5 @@ def _explains(drill: Drill, occasion: Occasion, lead: Lead) -> bool:
         there = may_overlap(place, occasion.scope)
     else:
         there = drill.cells.share_in(place, occasion.scope) >= MOSTLY
-    return there and sum(day in occasion.period for day in lead.days) >= len(lead.days) / 3
+    days = drill.comparison.brief.windows.calendar(lead.days)
+    return there and sum(day in occasion.period for day in days) >= len(days) / 3

@@ -46,7 +46,7 @@ def measure_effects(warehouse: Warehouse, brief: Brief, cube: Cube, attributions
 def _disturbances(brief: Brief, cube: Cube, attributions: Mapping[str, Attribution]) -> list[Disturbance]:
     """Short, local incidents that something else explains: listed events, and causes that evidence supports."""
     assert brief.campaign
-    longest = timedelta(days=MOST_DISTURBED * len(brief.windows.days))
+    longest = timedelta(days=MOST_DISTURBED * len(brief.windows.calendar(brief.windows.days)))
     found = [
         Disturbance(
             segment=occasion.scope,
@@ -88,9 +88,10 @@ def _effect(
     measure, windows = reading.measure, comparison.brief.windows
     start = campaign.period.first
     whole = [day for day in windows.days if day not in windows.cut_days] or windows.days
-    first = max(start - DAY * max(DAYS_BEFORE, 2 * len(whole)), comparison.days[0])
-    days = [day for day in comparison.days if first <= day <= min(whole[-1], campaign.period.last)]
-    days = [day for day in days if not start <= day < windows.period.first]
+    begun = windows.step_at(start).first
+    reach, last = windows.steps_before(begun) + max(DAYS_BEFORE, 2 * len(whole)), min(whole[-1], campaign.period.last)
+    days = [day for day in comparison.days if windows.steps_before(day) <= reach and day <= last]
+    days = [day for day in days if not begun <= day < windows.period.first]
     uncut = comparison.brief.model_copy(update={"windows": windows.model_copy(update={"cutoff": None})})
     by = {name: terms.dimension(name) for name in campaign.treated}
     series = Comparison(comparison.warehouse, uncut, comparison.pools).series(
@@ -115,7 +116,7 @@ def _effect(
     estimate = estimate_effect(
         frame, treated, pd.Timestamp(start), value="value" if denominator is None else ("value", "weight")
     )
-    return _as_claims(estimate, reading, comparison.brief, series, len(treated), sum(day >= start for day in days))
+    return _as_claims(estimate, reading, comparison.brief, series, len(treated), [day for day in days if day >= start])
 
 
 def _outcome(reading: Reading, values: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray | None]:
@@ -148,9 +149,11 @@ def _unit_name(group: Group) -> str:
     return " / ".join("∅" if value is None else str(value) for value in group.values())
 
 
-def _as_claims(estimate: Estimate, reading: Reading, brief: Brief, series: Series, units: int, days: int) -> Effect:
+def _as_claims(
+    estimate: Estimate, reading: Reading, brief: Brief, series: Series, units: int, days: list[date]
+) -> Effect:
     assert brief.campaign
-    campaign, unit_days = brief.campaign, units * days
+    campaign, unit_days = brief.campaign, units * len(days)
     measure, sources = reading.measure, (Citation(query=series.query),)
 
     def claim(value: float, style: Style, method: str, **operands: float) -> Claim:
@@ -177,7 +180,8 @@ def _as_claims(estimate: Estimate, reading: Reading, brief: Brief, series: Serie
         wanted = estimate.high < 0 if measure.definition.better == "lower" else estimate.low > 0
         # Days so far bear their share of the cost. Nobody knows the share of a filtered part.
         if campaign.cost is not None and wanted and measure.name not in campaign.guardrails and not brief.filtered:
-            operands = {"cost": campaign.cost, "spent": days / len(campaign.period), "extra": float(extra)}
+            spent = sum(day in campaign.period for day in brief.windows.calendar(days)) / len(campaign.period)
+            operands = {"cost": campaign.cost, "spent": spent, "extra": float(extra)}
             cost = claim(campaign.cost * operands["spent"] / abs(float(extra)), "number", "cost", **operands)
     gaps: dict[str, list[str]] = {}
     for gap in estimate.gaps:

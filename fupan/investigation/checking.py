@@ -106,7 +106,10 @@ def _check_loading(brief: Brief, loading: Loading, expect: Expect) -> Iterator[C
     if loading.through > start:
         stale = expect.at_most([end], [loading.through])
         yield _check("freshness", table, stale, "warning", _moment(loading.through))
-    compared = {*windows.days, *(day for left_out in windows.left_out for day in left_out.period.days)}
+    compared = {
+        *windows.calendar(windows.days),
+        *(day for left_out in windows.left_out for day in left_out.period.days),
+    }
     days = [day for day in loading.busy_days if day in compared and midnight(day) < loading.through]
     days = [day for day in days if loading.first_day and day >= loading.first_day]
     failing = expect.between([*(loading.rows[day] for day in days), *loading.busy_hours.values()], lowest=1)

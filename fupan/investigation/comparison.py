@@ -14,7 +14,7 @@ from fupan.brief import Brief
 from fupan.claims import Citation
 from fupan.findings.trends import Sides
 from fupan.investigation.figures import Figures, Series, blank, claim_of, groups_in, lay_out, weigh_baseline
-from fupan.periods import DAY, midnight
+from fupan.periods import DAY, Period, midnight
 from fupan.semantic import terms
 from fupan.semantic.compiler import Selection
 from fupan.semantic.dictionary import Measure
@@ -39,9 +39,13 @@ class Comparison:
     @cached_property
     def days(self) -> list[date]:
         windows = self.brief.windows
-        start = min(windows.history, default=windows.period.first).toordinal()
-        recent = map(date.fromordinal, range(start, windows.days[-1].toordinal() + 1))
+        recent = windows.steps(Period(min(windows.history, default=windows.period.first), windows.days[-1]))
         return sorted({*recent, *windows.baseline_days})
+
+    @property
+    def day(self) -> Term:
+        """Which of `days` a row belongs to."""
+        return terms.first_day(self.brief.windows.step, self.brief.windows.period.first.weekday())
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -50,11 +54,11 @@ class Comparison:
         for row, day in enumerate(windows.days):
             for other, weight in self._weights([day]).items():
                 weights[row, position[other]] = weight
-        ordinals = np.array([day.toordinal() for day in self.days], dtype=np.intp)
+        numbers = windows.period.first.toordinal() - np.array(list(map(windows.steps_before, self.days)), np.intp)
         period, history = (
             np.array([position[day] for day in days], np.intp) for days in (windows.days, windows.history)
         )
-        return Timeline(ordinals, period, weights, history)
+        return Timeline(numbers, period, weights, history, has_weekdays=windows.step == "day")
 
     def select(
         self, parts: Iterable[Part], days: Iterable[date], keys: Mapping[str, Term], where: Sequence[Term] = ()
@@ -109,7 +113,7 @@ class Comparison:
     ) -> Series:
         """`days` saves reading the whole timeline; the other days are then empty."""
         listed, by = list(parts), by or {}
-        result = self.warehouse.cite(self.select(listed, days or self.days, {"_day": terms.day, **by}, where))
+        result = self.warehouse.cite(self.select(listed, days or self.days, {"_day": self.day, **by}, where))
         groups = groups_in([result], by)
         values = lay_out(result, listed, groups, "_day", [str(day) for day in self.days])
         return Series(groups, values, result.id, {part.name: blank(part) for part in listed})
@@ -160,7 +164,7 @@ class Comparison:
             return len({self.brief.aware(midnight(each)).utcoffset() for each in (day, day + DAY)}) > 1
 
         hours = sum(map(odd, days)) + sum(weight for day, weight in self._weights(days).items() if odd(day))
-        return 0 if self.pools else float(hours) / (23 * len(days))
+        return 0 if self.pools or self.brief.windows.step != "day" else float(hours) / (23 * len(days))
 
     def without(self, days: Collection[date]) -> "Comparison":
         """The comparison with these days left out of the baseline, wherever others can stand in."""
@@ -189,12 +193,9 @@ class Comparison:
     def _labels(self, part: Part, days: Sequence[date]) -> Labels:
         windows, weights = self.brief.windows, self._weights(days)
         if _is_averaged(part):
-            offsets = [(day - windows.period.first).days for day in days]
+            places = [-windows.steps_before(day) for day in days]
             earlier = [
-                tuple(day for day in sorted(weights) if day in each)
-                if windows.monthly  # Months differ in length, and their rows may bear the last day.
-                else tuple(min(each.first + DAY * offset, each.last) for offset in offsets)
-                for each in windows.earlier
+                tuple(own[min(place, len(own) - 1)] for place in places) for own in map(windows.steps, windows.earlier)
             ]
             return {f"baseline {own[0]}": (own, 1 / len(earlier)) for own in earlier}
         classes = sorted(set(weights.values()))

@@ -1,6 +1,6 @@
 """Step 1: from a request to a brief. Whatever is wrong with the input shows here, before anything is written."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from importlib.metadata import version
@@ -10,12 +10,12 @@ from fupan.brief import Brief, Loading, Occasion, Request, Understood, Windows, 
 from fupan.errors import InputError, suggest
 from fupan.investigation.cookbook import open_recipe
 from fupan.investigation.loading import find_extent, local_now, survey
-from fupan.investigation.months import MONTHS_IN, find_steps, in_whole_steps, month_for_month, week_for_week
 from fupan.investigation.occasions import find_occasions
 from fupan.investigation.recipes import fill_in, seasoned
 from fupan.investigation.scope import parse_filters, resolve_segment
 from fupan.investigation.signals import find_signals
 from fupan.investigation.soundness import campaign_measures, require_campaign, require_event, require_metric
+from fupan.investigation.steps import loaded_in_steps, plan_steps, settle_steps
 from fupan.investigation.windows import Plan, settle_windows
 from fupan.periods import DAY, Period, relative_period, runs
 from fupan.segments import may_overlap
@@ -65,10 +65,9 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
 
     now = local_now(warehouse)
     tables = dict.fromkeys(table for measure in measures for table in measure.tables)
-    loadings = _surveys(warehouse, tables, plan, now)
-    steps = find_steps(warehouse, measures, loadings)
-    if (whole := in_whole_steps(plan, steps)) != plan:
-        plan, loadings = whole, _surveys(warehouse, tables, whole, now)
+    loadings = {table: _survey(warehouse, table, plan, now) for table in tables}
+    plans = plan_steps(warehouse, plan, measures, loadings)
+    loadings |= {table: _survey(warehouse, table, own, now) for table, own in plans.items() if own != plan}
     language = request.language or settings.language
     frozen = settings.model_copy(
         update={
@@ -77,17 +76,15 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
             "campaigns": {request.campaign: campaign} if campaign else {},
         }
     )
-    occasions = find_occasions(replace(warehouse.workspace, settings=frozen), {*plan.period.days, *plan.context})
+    days = set(plan.period.days).union(*(own.context for own in plans.values()))
+    occasions = find_occasions(replace(warehouse.workspace, settings=frozen), days)
     occasions = [occasion for occasion in occasions if may_overlap(occasion.scope, scope)]
     if request.campaign and plan.treated:
         occasions.append(Occasion(kind="event", name=request.campaign, period=plan.treated))
-    windows = {each.name: _windows(plan, [loadings[table] for table in each.tables], occasions) for each in measures}
-    for each in measures:
-        step, loaded = steps[each.name], [loadings[table] for table in each.tables]
-        if step in MONTHS_IN:
-            windows[each.name] = month_for_month(windows[each.name], plan, step, loaded)
-        elif step == "week":
-            windows[each.name] = week_for_week(windows[each.name], loaded)
+    windows = {
+        each.name: _windows(plans[each.tables[0]], [loadings[table] for table in each.tables], occasions)
+        for each in measures
+    }
     first = windows[measures[0].name]
     return Brief(
         run=new_run(now),
@@ -100,7 +97,9 @@ def confirm(warehouse: Warehouse, request: Request) -> Brief:
         filtered=campaign is not None and scope != campaign.scope,
         campaign_name=request.campaign,
         occasions=tuple(
-            touching(occasions, {day for own in windows.values() for day in (*own.days, *own.baseline_days)})
+            touching(
+                occasions, {day for own in windows.values() for day in own.calendar([*own.days, *own.baseline_days])}
+            )
         ),
         loadings=loadings,
         signals=signals,
@@ -151,14 +150,17 @@ def _within_campaign(filters: Segment, campaign: Campaign) -> Segment:
     return campaign.scope | both
 
 
-def _surveys(warehouse: Warehouse, tables: Iterable[str], plan: Plan, now: datetime) -> dict[str, Loading]:
-    return {table: survey(warehouse, table, plan.period, plan.context, now) for table in tables}
+def _survey(warehouse: Warehouse, table: str, plan: Plan, now: datetime) -> Loading:
+    loading = survey(warehouse, table, plan.period, plan.context, now)
+    return loading if plan.step == "day" else loaded_in_steps(loading, plan, now)
 
 
 def _windows(plan: Plan, loadings: Sequence[Loading], occasions: Sequence[Occasion]) -> Windows:
     """A metric's period ends where its slowest table does. A table that has nothing of it blocks the metric instead."""
     start, end = plan.period.span
     through = min((loading.through for loading in loadings if loading.through > start), default=end)
+    if plan.step != "day":
+        return settle_steps(plan, through, loadings, occasions)
     return settle_windows(plan, through, _absent_days(loadings, plan), occasions)
 
 

@@ -119,11 +119,11 @@ def fetch_cells(comparison: Comparison, readings: Sequence[Reading], within: Seg
     parts = [_searchable(part) for reading in readings for part in reading.driving.values()]
 
     def fetch(history: int, kept: Kept, per_day: float = 0) -> Cells | None:
-        keys = {"_day": terms.day} | {
+        keys = {"_day": comparison.day} | {
             name: terms.dimension(name) if values is None else terms.position(name, values)
             for name, values in kept.items()
         }
-        encoder = Encoder(kept, (part.name for part in parts), comparison.timeline.days)
+        encoder = Encoder(kept, (part.name for part in parts), comparison.days)
         for days in _pieces(_days(comparison, history), per_day):
             result = warehouse.fetch(comparison.select(parts, days, keys, [terms.inside(within)]))
             if result.cut or encoder.rows + len(result.table) > budget:
@@ -132,7 +132,7 @@ def fetch_cells(comparison: Comparison, readings: Sequence[Reading], within: Seg
         coarse = list(kept) != dimensions or any(values is not None for values in kept.values())
         return Cells(*encoder.finish(), history, dimensions, coarse, readings)
 
-    whole, budget = (comparison.brief.windows.period.first - comparison.days[0]).days, warehouse.limits.cells
+    whole, budget = comparison.brief.windows.steps_before(comparison.days[0]), warehouse.limits.cells
     per_day = cells_per_day(comparison, readings[0], dimensions, within)
     for history in (whole, *HISTORY_LADDER):
         fits = per_day * len(_days(comparison, history)) <= budget
@@ -156,7 +156,7 @@ def _searchable(part: Part) -> Part:
 
 def _days(comparison: Comparison, history: int) -> list[date]:
     windows = comparison.brief.windows
-    recent = [day for day in windows.history if (windows.period.first - day).days <= history]
+    recent = [day for day in windows.history if windows.steps_before(day) <= history]
     return sorted({*windows.days, *windows.baseline_days, *recent})
 
 

@@ -23,9 +23,9 @@ Kept = Mapping[str, list[Value] | None]
 class Encoder:
     """It takes the rows piece by piece, so that their texts are never all in memory."""
 
-    def __init__(self, kept: Kept, parts: Iterable[str], days: Ints) -> None:
+    def __init__(self, kept: Kept, parts: Iterable[str], days: Iterable[date]) -> None:
         self.rows = 0
-        self._days = days
+        self._days = np.array([day.toordinal() for day in days])
         self._day: list[Ints] = []
         self._columns = {name: _Column(values) for name, values in kept.items()}
         self._amounts: dict[str, list[Floats]] = {name: [] for name in parts}

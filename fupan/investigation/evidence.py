@@ -48,7 +48,8 @@ def cross_validate(comparison: Comparison, reading: Reading, cells: Cells, attri
 def validate_cause(
     comparison: Comparison, reading: Reading, cells: Cells, cause: Cause, measures: list[Measure]
 ) -> Cause:
-    first, last = comparison.days.index(cause.days.first), comparison.days.index(cause.days.last)
+    covered = [index for index, day in enumerate(comparison.days) if day in cause.days]
+    first, last = covered[0], covered[-1]
     hours = range(cause.start.hour, (cause.end - timedelta(seconds=1)).hour + 1) if first == last else range(24)
     evidence, weights, series = {}, {}, {}
     outcome = _signal(comparison, reading.measure, cause.segment, hours, reading.daily) if measures else None

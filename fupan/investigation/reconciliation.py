@@ -26,7 +26,7 @@ def reconcile(warehouse: Warehouse, brief: Brief, measure: Measure, expect: Expe
     reference = measure.definition.reference
     assert reference
     source, windows = describe_source(reference), brief.windows
-    wanted = sorted({*windows.period.days, *windows.baseline_days})
+    wanted = sorted({*windows.steps(windows.period), *windows.baseline_days})
     complete = [
         day for day in wanted if day in windows.baseline_days or (day in windows.days and day not in windows.cut_days)
     ]
@@ -61,9 +61,15 @@ def reconcile(warehouse: Warehouse, brief: Brief, measure: Measure, expect: Expe
 def _compare(
     warehouse: Warehouse, brief: Brief, measure: Measure, reference: Reference, days: list[date], expect: Expect
 ) -> list[ReconciledDay]:
-    platform = read_platform(warehouse, measure, Period(days[0], days[-1])) if days else Platform("", {}, {})
-    if not (days := [day for day in days if day in platform.days]):
+    step_at = brief.windows.step_at
+    platform = (
+        read_platform(warehouse, measure, Period(days[0], step_at(days[-1]).last)) if days else Platform("", {}, {})
+    )
+    # A platform that has several figures for one step keeps a finer one, and its rates cannot be added up.
+    dated = {day: [each for each in step_at(day).days if each in platform.days] for day in days}
+    if not (days := [day for day in days if len(dated[day]) == 1]):
         return []
+    figures, stamps = ({day: each[dated[day][0]] for day in days} for each in (platform.days, platform.stamps))
     # The platform's scope and whole days, whatever the retrospective's own are.
     own = {
         "scope": resolve_segment(warehouse, [measure], reference.scope),
@@ -79,14 +85,14 @@ def _compare(
     pairs: list[dict[str, Any]] = []
     gaps, allowed = [], []
     for part, side in sides.items():
-        stated = {day: float(platform.days[day][part]) for day in days if part in platform.days[day]}
+        stated = {day: float(figures[day][part]) for day in days if part in figures[day]}
         scale = reference.scale if part == "value" else 1
         step = (reference.rounding if part == "value" else None) or _last_place(
             [f[part] for f in platform.days.values() if part in f]
         )
         for day, figure in stated.items():
             ours = day_claim(side, series, 0, comparison.days.index(day), day)
-            source = Citation(query=platform.query, match={"time": [platform.stamps[day]]})
+            source = Citation(query=platform.query, match={"time": [stamps[day]]})
             theirs = Claim(
                 value=figure * scale,
                 style="value",

@@ -164,7 +164,8 @@ def _points(comparison: Comparison, reading: Reading, band: Judgement) -> list[P
             high=band.high[index],
         )
         for index, day in enumerate(comparison.days)
-        if day in expected or (day >= first and 0 < (windows.period.first - day).days <= max(56, 3 * len(expected)))
+        if day in expected
+        or (windows.step_at(day).last >= first and 0 < windows.steps_before(day) <= max(56, 3 * len(expected)))
     ]
 
 
@@ -201,4 +202,6 @@ def _alternative(
     else:
         noise = (judgement.noise or 0) * abs(reading.drivers[0].slope if reading.measure.shape == "quantile" else 1)
         survives = abs(float(change)) <= max(APART * noise, 2 * abs(float(again)))
-    return Alternative(days=left_out, baseline=sides.baseline, change=again, survives=survives)
+    return Alternative(
+        days=other.brief.windows.calendar(left_out), baseline=sides.baseline, change=again, survives=survives
+    )

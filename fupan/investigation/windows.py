@@ -9,7 +9,7 @@ from typing import Self
 
 from fupan.brief import BaselineKind, Occasion, Windows, touching
 from fupan.errors import InputError, suggest
-from fupan.periods import DAY, WEEK, Period, midnight, runs, whole_month
+from fupan.periods import DAY, WEEK, Grain, Period, around, midnight, runs, steps_of, whole_month
 
 BASELINE_DAYS, HISTORY_DAYS = 28, 84
 _KINDS: tuple[BaselineKind, ...] = ("weekdays", "previous", "last-year")
@@ -24,6 +24,8 @@ class Plan:
     baseline: Period
     treated_since: date | None = None
     """A campaign's first day. Its earlier days are no guide to what is ordinary, so history reaches back past them."""
+    step: Grain = "day"
+    least_history: int = HISTORY_DAYS
 
     @classmethod
     def of(cls, period: Period, baseline: str) -> Self:
@@ -49,12 +51,16 @@ class Plan:
 
     @property
     def history(self) -> Period:
-        days = max(HISTORY_DAYS, min(3 * len(self.period), len(self.period) + 364))
-        return _before(self.period, days + len(self.treated or ()))
+        days = max(self.least_history, min(3 * len(self.period), len(self.period) + 364))
+        first = self.period.first - DAY * (days + len(self.treated or ()))
+        return Period(around(first, self.step, weekday=self.period.first.weekday()).first, self.period.first - DAY)
 
     @property
     def context(self) -> set[date]:
         return {*self.history.days, *self.baseline.days}
+
+    def steps(self, days: Period) -> list[Period]:
+        return steps_of(days, self.step, self.period.first.weekday())
 
 
 def settle_windows(plan: Plan, through: datetime, absent: Collection[date], occasions: Sequence[Occasion]) -> Windows:

@@ -9,10 +9,10 @@ from statistics import median
 from sqlglot import exp
 
 from fupan.errors import InputError
-from fupan.investigation.months import MONTHS_IN, step_of, widened
+from fupan.investigation.steps import step_of
 from fupan.onboarding import names
 from fupan.onboarding.profile import Column, Profile, profiled
-from fupan.periods import DAY, Grain, Period
+from fupan.periods import DAY, MONTHS_IN, Grain, Period, around
 from fupan.semantic import terms
 from fupan.semantic.binding import Binding
 from fupan.warehouse.door import Warehouse
@@ -100,7 +100,8 @@ def first_period(days: dict[date, int]) -> list[str] | None:
     if (last - before).days > 21:
         step = step_of(days) or "day"
         period, baseline = (
-            f"{day:%Y-%m}" if step == "month" else str(widened(Period(day, day), step)) for day in (last, before)
+            f"{day:%Y-%m}" if step == "month" else str(around(day, step, weekday=day.weekday()))
+            for day in (last, before)
         )
         return ["--period", period, "--baseline", baseline]
     if (last - first).days >= 13 and any(7 <= (last - day).days < 35 for day in full):

@@ -23,7 +23,7 @@ def publish(store: Connection, findings: Findings) -> Draft:
         status=findings.status,
         period=str(windows.period),
         partial=any(group.windows.partial for group in brief.groups),
-        baseline_days=list(map(str, windows.baseline_days)),
+        baseline_days=list(map(str, windows.baseline_calendar)),
         left_out=sorted({str(day) for occasion in windows.left_out for day in occasion.period.days}),
         metrics=[summarise_metric(findings, name) for name in brief.metrics],
         problems=[

@@ -21,6 +21,20 @@ def day(table: Binding) -> exp.Expr:
     return exp.cast(table.local, "date")
 
 
+def first_day(step: Grain, weekday: int) -> Term:
+    """Of the row's step. Weeks start on `weekday`."""
+
+    def bind(table: Binding) -> exp.Expr:
+        if step == "day":
+            return day(table)
+        if step != "week" or not weekday:
+            return exp.cast(bucket(step)(table), "date")
+        start = exp.TimestampTrunc(this=exp.cast(day(table) - weekday, "timestamp"), unit=exp.var("WEEK"))
+        return exp.cast(start, "date") + weekday
+
+    return bind
+
+
 def hour_of_day(table: Binding) -> exp.Expr:
     return exp.func("hour", exp.cast(table.local, "timestamp"))
 

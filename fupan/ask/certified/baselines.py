@@ -2,11 +2,11 @@
 
 from fupan.ask.certified.times import STEPS, Calendar
 from fupan.ask.date_words import Unit
-from fupan.ask.dates import Before, around, shifted
+from fupan.ask.dates import Before, shifted
 from fupan.ask.timing import TIMES, overlap
 from fupan.ask.vocabulary import Token
 from fupan.investigation.recipes import previous
-from fupan.periods import DAY, WEEK, Grain, Period
+from fupan.periods import DAY, WEEK, Grain, Period, around
 
 
 def settle(

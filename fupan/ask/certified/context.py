@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from fupan.ask.certified.row import Row, Unanswered
 from fupan.ask.certified.subjects import RANKS
-from fupan.ask.dates import around
 from fupan.lookups import CALENDAR, TIME, Lookup
+from fupan.periods import around
 from fupan.replies import Reply, Turn
 from fupan.semantic.compiler import Selection
 from fupan.semantic.parts import row_count

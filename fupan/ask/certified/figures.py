@@ -10,10 +10,10 @@ from fupan.ask.certified.scopes import Scope
 from fupan.ask.certified.shapes import Shape, read_shape, read_share, require_one_kind_of_hour
 from fupan.ask.certified.subjects import RANKS, TESTS, take_units
 from fupan.ask.certified.times import CHANGES, Calendar, Times
-from fupan.ask.dates import around, shifted
+from fupan.ask.dates import shifted
 from fupan.ask.vocabulary import Token
 from fupan.lookups import TIME, Figure, Lookup
-from fupan.periods import DAY, Grain, Period
+from fupan.periods import DAY, Grain, Period, around
 from fupan.semantic.dictionary import Measure
 
 LONGEST_DAILY_TREND = 120

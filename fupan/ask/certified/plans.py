@@ -7,11 +7,10 @@ from typing import get_args
 
 from sqlglot import exp
 
-from fupan.ask.dates import around
 from fupan.errors import Refusal
 from fupan.investigation.query import Answer, Query, require_distinct
 from fupan.lookups import CALENDAR, HOUR, TIME, WEEKDAY, WEEKEND, Lookup
-from fupan.periods import Grain, Period
+from fupan.periods import Grain, Period, around
 from fupan.semantic import terms
 from fupan.semantic.binding import Binding
 from fupan.semantic.compiler import Compiled, in_order

@@ -6,11 +6,10 @@ from datetime import datetime, time
 from typing import get_args
 
 from fupan.ask.certified.plans import COUNT, Plan
-from fupan.ask.dates import around
 from fupan.claims import Claim, Style
 from fupan.investigation.query import Answer
 from fupan.lookups import CALENDAR, HOUR, TIME, WEEKDAY, Figure, Lookup
-from fupan.periods import DAY, Grain, Period
+from fupan.periods import DAY, Grain, Period, around
 from fupan.settings.fields import Segment, Value
 from fupan.voice import MOST_VALUES, Voice
 

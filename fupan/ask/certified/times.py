@@ -9,13 +9,13 @@ from itertools import chain, combinations, pairwise, starmap
 
 from fupan.ask.certified.row import Row
 from fupan.ask.date_words import Unit
-from fupan.ask.dates import Before, When, around, fixed
+from fupan.ask.dates import Before, When, fixed
 from fupan.ask.questions import Asker, Question
 from fupan.ask.timing import TIMES, Timing, overlap, split_times
 from fupan.ask.vocabulary import Token, key
 from fupan.brief import Request
 from fupan.investigation.recipes import current_campaigns
-from fupan.periods import DAY, Grain, Period, runs
+from fupan.periods import DAY, Grain, Period, around, runs
 
 CHANGES = ("change", "rise", "fall", "growth")
 STEPS: dict[str, Unit | None] = {

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from fupan.ask.dates import When, around
+from fupan.ask.dates import When
 from fupan.ask.generated import words
 from fupan.ask.generated.briefing import Briefing, say
 from fupan.ask.generated.candidates import Note
@@ -20,7 +20,7 @@ from fupan.ask.values import days_of
 from fupan.ask.vocabulary import Vocabulary, tidy
 from fupan.brief import Request
 from fupan.errors import Refusal
-from fupan.periods import DAY, Period
+from fupan.periods import DAY, Period, around
 
 _BOUNDS = (exp.GTE, exp.GT, exp.LTE, exp.LT, exp.Between, exp.EQ)
 _WHOLE_DAY = re.compile(r"\d{4}-\d\d-\d\d([ T]00:00(:00)?)?")

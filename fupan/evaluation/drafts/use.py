@@ -143,7 +143,7 @@ def _is_wanted(pile: Pile, brief: Brief, role: str | None) -> bool:
 
 
 def _subject(brief: Brief, metric: str, role: str | None) -> RetrospectiveCase:
-    windows, days = brief.windows, brief.windows.baseline_days
+    windows, days = brief.windows, brief.windows.baseline_calendar
     baseline = f"{days[0]}..{days[-1]}" if windows.baseline == "given" else windows.baseline
     return RetrospectiveCase(
         metric=metric,
