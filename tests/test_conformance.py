@@ -223,6 +223,13 @@ def test_the_same_search_where_the_cube_is_coarse(pair):
     assert metric["causes"][0]["segment"] == {"city": ["C"]}
 
 
+@pytest.mark.parametrize(("step", "period"), [("week", "2026-02-25..2026-03-03"), ("month", "2026-02")])
+def test_the_same_longer_steps(pair, step, period):
+    both = pair(ORDERS.replace("time: at\n", f"time: date_trunc('{step}', \"at\")\n    grain: {step}\n"))
+    [metric] = both.same(lambda folder: folder.retro("gmv", "--period", period)["metrics"])
+    assert metric["current"] > 0 and metric["baseline"] > 0
+
+
 def test_the_same_inspection(pair):
     def inspect(folder):
         incidents = folder.json("inspect", "--at", "2026-03-07T00:00")["incidents"]

@@ -99,6 +99,13 @@ def test_03_a_table_that_has_not_loaded_is_incomplete(folder, loaded):
     assert "incomplete" in report.text()
 
 
+@pytest.mark.parametrize(("setting", "stops"), [("", []), (", loaded_through: 2026-03-01", ["tolls"])])
+def test_later_rows_show_that_a_period_is_loaded_unless_a_watermark_says_otherwise(folder, setting, stops):
+    rows = daily("2026-02-01", AFTER, 5)
+    folder.write(TOLLS.format(loaded=setting), fares=rows, tolls=rows)
+    assert list(folder.json("query", "total", "--period", "2026-03-04")["incomplete"]) == stops
+
+
 def test_04_a_ratio_across_tables(folder):
     yaml = """
         tables:

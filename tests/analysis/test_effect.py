@@ -269,3 +269,10 @@ def test_weights_match_a_general_solver(seed):
         tol=1e-12,
     )
     assert blend(misses, ridge) == pytest.approx(reference.x, abs=1e-5)
+
+
+def test_an_old_incident_in_one_of_few_controls_leaves_a_useful_interval():
+    wide = lifted(market(cities=6), 0.5)
+    wide.iloc[30:44, 3] *= 0.3
+    result = estimate(wide)
+    assert 0 < result.low < 0.5 < result.high < 1

@@ -88,7 +88,8 @@ def combine(sources: list[tuple[Floats, float]]) -> tuple[float, float]:
     second, fourth = (
         np.average([np.mean(effects**power) for effects, _ in sources], weights=counts) for power in (2, 4)
     )
-    kurtosis = fourth / second**2 if second else NORMAL_KURTOSIS
+    # So many independent effects cannot show a kurtosis above their number, even if one of them is all there is.
+    kurtosis = min(fourth / second**2, sum(counts)) if second else NORMAL_KURTOSIS
     return float(np.sqrt(second)), float(sum(counts) * 2 / (max(kurtosis, NORMAL_KURTOSIS) - 1))
 
 
