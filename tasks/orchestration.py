@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cache, wraps
@@ -10,6 +10,7 @@ from pathlib import Path
 from queue import Empty
 from typing import Any, ParamSpec, TypeVar, cast
 
+from filelock import FileLock
 from httpx import HTTPError, HTTPStatusError, InvalidURL
 from prefect import Flow, Task
 from prefect.artifacts import create_link_artifact, create_markdown_artifact
@@ -32,6 +33,7 @@ R = TypeVar("R")
 RETRY_SECONDS = 5
 IMPATIENT: dict[Any, int] = {"client.max_retries": 2}
 """Prefect's own five retries make each request to a server that has gone take a minute."""
+LIVES = Path(".fupan/serve/runs")
 WITHHELD = "it failed. The reason is under this run's id in .fupan/errors.log."
 
 _discreet: ContextVar[Path | None] = ContextVar("discreet", default=None)
@@ -116,11 +118,16 @@ def _run_flow(body: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     folder = folder_of(body, args, kwargs)
     token = _discreet.set(folder if on_prefect() and _has_roles(folder) else None)
     try:
-        with _discreetly():
+        with _showing_life(folder), _discreetly():
             _results.get([]).append(result := body(*args, **kwargs))
     finally:
         _discreet.reset(token)
     return result
+
+
+def _showing_life(folder: Path) -> AbstractContextManager[object]:
+    """No worker watches a command. If this lock is free before the run is over, `fupan serve` knows it was killed."""
+    return FileLock(folder / LIVES / str(flow_run.id)) if on_prefect() and serving(folder) else nullcontext()
 
 
 @contextmanager

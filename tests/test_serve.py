@@ -15,6 +15,8 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from fupan.store.database import taking_turns
+from fupan.tasks.orchestration import LIVES
 from fupan.workspace import Workspace
 from tests.chat_services import Webhook
 from tests.evaluations import with_cases, write_cases
@@ -195,6 +197,21 @@ def test_commands_run_on_it_and_a_second_one_is_refused(served):
     assert f"already running for {served.folder.path}" in served.folder.json("serve", status=2)["error"]
 
 
+def test_a_killed_command_is_shown_as_crashed_and_a_waiting_one_is_not(served):
+    def states():
+        return sorted(run["state_type"] for run in served.runs("inspection", deployment_id=None))
+
+    command, lives = [BIN / "fupan", "inspect", "--workspace", served.folder.path], served.folder.path / LIVES
+    with taking_turns(Workspace.open(served.folder.path), "inspection"):
+        killed, waiting = (subprocess.Popen(command, env=served.environment) for _ in range(2))
+        eventually(
+            lambda: sum((lives / run["id"]).exists() for run in served.runs("inspection", deployment_id=None)) == 2
+        )
+        killed.kill()
+        eventually(lambda: states() == ["CRASHED", "RUNNING"])
+    assert (killed.wait(), waiting.wait(), states()) == (-signal.SIGKILL, 0, ["COMPLETED", "CRASHED"])
+
+
 def test_the_site_serves_reports_and_nothing_else(served, admin):
     reports = served.folder.path / "reports"
     (reports / "linked.md").symlink_to(served.folder.path / "fupan.yaml")
@@ -227,6 +244,12 @@ def test_it_is_killed_and_comes_back_with_a_password(served, chat):
     assert folder.run("digest").status == 0
 
     with closing(sqlite3.connect(folder.path / ".fupan/prefect/prefect.db")) as database, database:
+        aged = database.execute(
+            "UPDATE flow_run SET end_time = datetime(end_time, '-91 days') || '.000000' "
+            "WHERE deployment_id = ? AND state_type = 'COMPLETED' RETURNING id",
+            [before["retrospective"]["id"]],
+        ).fetchall()
+        assert aged
         past = "datetime(expected_start_time, '-9 days') || '.000000'"
         missed = database.execute(
             f"UPDATE flow_run SET expected_start_time = {past}, next_scheduled_start_time = {past} "
@@ -243,6 +266,7 @@ def test_it_is_killed_and_comes_back_with_a_password(served, chat):
             statuses = [again.request("GET", base, path, auth=auth).status_code for auth in (None, ("ann", "no"))]
             assert [*statuses, again.request("GET", base, path).status_code] == [401, 401, 200]
         assert again.request("POST", "site", "/api/retrospectives", json={}, auth=None).status_code == 401
+        eventually(lambda: not [run for run in again.runs("retrospective") if (run["id"],) in aged])
         again.completed("digest", lambda run: (run["id"],) in missed)
         assert len(again.runs("checkpoint")) == len([text for text in chat.texts if "Campaign spring" in text]) == 1
 

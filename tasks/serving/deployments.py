@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
 from itertools import count
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
+from filelock import FileLock, Timeout
 from httpx import HTTPError
 from prefect import Flow
 from prefect.client.orchestration import SyncPrefectClient, get_client
@@ -63,6 +65,7 @@ class Registry:
     prefect: SettingsContext = field(repr=False)
     """Kept here, because a thread does not inherit Prefect's settings."""
     ids: dict[str, UUID] = field(default_factory=dict)
+    _ending: set[Path] = field(default_factory=set)
 
     def register(self, wanted: Sequence[Deployment]) -> None:
         """Make the server's deployments these. One that is unchanged is left alone, with its scheduled runs."""
@@ -93,8 +96,16 @@ class Registry:
             runs += (
                 _runs(client, parent_flow_run_id={"any_": [run.id for run in runs]}, **_in(_STARTED)) if runs else []
             )
-            for run in runs:
-                client.set_flow_run_state(run.id, Crashed(message="fupan serve stopped during this run."), force=True)
+            _crash(client, runs, "fupan serve stopped during this run.")
+
+    def close_killed(self, lives: Path) -> None:
+        """A run's lock is also free for a moment as it starts and as it ends, so it must be found so twice."""
+        free = set(filter(_is_free, lives.glob("*-*")))
+        for file in free & self._ending:
+            with self._client() as client:
+                _crash(client, _runs(client, id={"any_": [file.name]}, **_in(_STARTED)), "Its process was killed.")
+            file.unlink()
+        self._ending = free
 
     def is_busy(self, key: str) -> bool:
         """A run that started long ago may have lost its worker, and does not count."""
@@ -185,6 +196,17 @@ class Registry:
             client.delete_resource_owned_automations(f"prefect.deployment.{created}")
             client.create_automation(trigger.as_automation())
         return created
+
+
+def _is_free(lock: Path) -> bool:
+    with suppress(Timeout), FileLock(lock, blocking=False):
+        return True
+    return False
+
+
+def _crash(client: SyncPrefectClient, runs: list[FlowRun], reason: str) -> None:
+    for run in runs:
+        client.set_flow_run_state(run.id, Crashed(message=reason), force=True)
 
 
 def _in(states: list[StateType]) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from fupan.notify.delivery import deliver
 from fupan.semantic.dictionary import Dictionary
 from fupan.store.database import connect
 from fupan.store.tickets import file_ticket
+from fupan.tasks.orchestration import LIVES
 from fupan.tasks.runs import close_abandoned
 from fupan.tasks.serving.deployments import Deployment, Registry
 from fupan.tasks.serving.dispatch import Dispatcher
@@ -75,7 +76,7 @@ class Service:
         dispatcher, stop = Dispatcher(self.registry), Event()
         # Each has its own thread, so that a slow query or channel holds up nothing else.
         chores: list[list[Chore]] = [
-            [(1, self._reload), (60, self._register), (10, self._revive_worker)],
+            [(1, self._reload), (60, self._register), (10, self._revive_worker), (10, self._close_killed)],
             [(5, lambda: dispatcher.dispatch(self.workspace, datetime.now(UTC)))],
             [(60, self._deliver), (60, lambda: close_abandoned(self.workspace))],
         ]
@@ -109,6 +110,9 @@ class Service:
 
     def _register(self) -> None:
         self.registry.register(self.catalogue(self.workspace))
+
+    def _close_killed(self) -> None:
+        self.registry.close_killed(self.workspace.root / LIVES)
 
     def _revive_worker(self) -> None:
         """A worker gives up when its server is away for long."""
