@@ -68,7 +68,8 @@ def by_command(world: World) -> Iterator[Trial]:
     yield run("show a stored result", "result", *world.result())
     yield run("evaluation", "eval")
     yield run("list drafted cases", "eval", "--drafts")
-    yield run("dictionary's CI", "eval", "--against", "HEAD", "--period", WEEK)
+    with world.redefined():
+        yield run("dictionary's CI", "eval", "--against", "HEAD", "--period", WEEK)
     yield run("tune", "tune", "--target", "1")
     yield run("prune", "prune")
     with scripted_model(world) as checked:
@@ -146,7 +147,8 @@ def by_python(world: World) -> Iterator[Trial]:
         ask("imports", "gmv yesterday").measure()
         yield ask("question", QUESTION)
         yield run("verify", "verify", {"run": world.approved})
-        yield run("dictionary's CI", "dictionary_change", {"against": "HEAD", "period": WEEK})
+        with world.redefined():
+            yield run("dictionary's CI", "dictionary_change", {"against": "HEAD", "period": WEEK})
         yield from (run(*each) for each in flow_runs(world, draft, 10))
         with world.amended(campaigns={"spring": SPRING | {"checkpoints": ["6d"]}}):
             yield run("checkpoint", "checkpoint", {"campaign": "spring", "checkpoint": "6d"})

@@ -3,7 +3,7 @@
 import json
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -106,6 +106,13 @@ class World:
             yield
         finally:
             self._configure(before)
+
+    def redefined(self) -> AbstractContextManager[None]:
+        """One metric is written otherwise than in the commit. Its values are the same, so the check passes."""
+        metrics = _settings(self.size.metrics)["metrics"]
+        return self.amended(
+            metrics=metrics | {"response_time": metrics["response_time"] | {"sql": "median(wait_s * 1)"}}
+        )
 
     def _configure(self, text: str) -> None:
         (self.folder / FILE).write_text(text)
