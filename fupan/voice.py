@@ -1,5 +1,6 @@
 """Numbers, days and segments as a reader of one language writes them. Everything here is plain text."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -112,6 +113,9 @@ class Voice:
         shown = self.phrase("value.between_items").join(every[:most])
         return self.say("value.more", items=shown, count=len(every) - most) if most and len(every) > most else shown
 
+    def sentences(self, texts: Iterable[str]) -> str:
+        return self.phrase("value.between_sentences").join(filter(None, texts))
+
     def day(self, day: date | str, form: str = "date.day") -> str:
         day = date.fromisoformat(day) if isinstance(day, str) else day
         month, weekday = (
@@ -124,6 +128,14 @@ class Voice:
     def period(self, period: Period, form: str = "date.short") -> str:
         first, last = self.day(period.first, form), self.day(period.last, form)
         return first if len(period) == 1 else self.say("date.range", first=first, last=last)
+
+    def with_ranges(self, text: str) -> str:
+        """A text whose periods are written as on the command line, for a reader who never sees one."""
+        return re.sub(r"(?<=\d-\d\d)\.\.(?=\d{4}-)", self.say("value.range", first="", last=""), text)
+
+    def step(self, days: Period) -> str:
+        """One day with its weekday, or a longer step by its ends."""
+        return self.period(days, "date.day" if len(days) == 1 else "date.short")
 
     def periods(self, periods: Iterable[Period]) -> list[str]:
         return list(map(self.period, periods))

@@ -144,4 +144,4 @@ def test_the_demo_separates_the_subsidy_from_the_rain(folder):
             stances = {each["metric"]: each["stance"] for each in cause["evidence"]}
             assert (cause["start"][:10], cause["end"][:10]) == ("2026-03-07", "2026-03-09")
             assert (stances["rainfall"], stances["attendance"]) == ("supports", "unrelated")
-    assert all(words in report.text() for words in ("模拟数据", "已与活动分开", "活动效果"))
+    assert all(words in report.text() for words in ("模拟数据", "已剔除干扰", "活动效果"))

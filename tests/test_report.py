@@ -78,6 +78,7 @@ def test_a_click_on_a_number_shows_its_formula_sql_and_rows(browser, flights):
         page.get_by_role("button", name="2.16%").first.click()
         shown = page.locator("dialog").inner_text()
         assert all(text in shown for text in ("cancelled / flights", "SELECT", "525", "24260"))
+        assert [row.split()[0] for row in page.locator("dialog tr.marked").all_inner_texts()] == ["baseline"]
         page.keyboard.press("Escape")
         point = page.locator(".chart").first.locator(".points path").nth(-3)
         point.scroll_into_view_if_needed()
@@ -97,6 +98,7 @@ def test_chinese_on_a_phone_and_on_paper(browser, flights):
         assert len(page.pdf()) > 50_000
         unfold(page)
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+        assert page.evaluate("[...document.querySelectorAll('.cards')].every(table => table.scrollWidth <= 375)")
 
 
 def test_values_from_the_data_stay_text(browser, folder):

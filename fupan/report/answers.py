@@ -92,7 +92,8 @@ def afterword(reply: Reply, voice: Voice) -> list[str]:
     """The paragraphs that follow the table."""
     choices = [f"{number}. {choice}" for number, choice in enumerate(reply.choices, 1)]
     sources = [f"{each.text}\n{voice.say('answer.source', place=each.place)}" for each in untold(reply)]
-    return [each for each in ("\n".join(choices), *sources, "\n".join([*reply.notes, route(reply, voice)])) if each]
+    basis = [] if reply.tier == "rejected" else [voice.say("answer.basis", route=route(reply, voice))]
+    return [each for each in ("\n".join(choices), *sources, "\n".join([*reply.notes, *basis])) if each]
 
 
 def _table(reply: Reply, voice: Voice) -> list[str]:

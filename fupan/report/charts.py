@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from itertools import accumulate
 from math import cos, radians
 
-from fupan.brief import Brief
+from fupan.brief import Brief, Windows
 from fupan.claims import Claim
 from fupan.findings.causes import Attribution, Bubble, Heat
 from fupan.findings.effects import Effect
 from fupan.findings.trends import Factor, Trend
+from fupan.periods import DAY, MONTHS_IN, STEP_DAYS, midnight
 from fupan.report.plots import (
     ACCENT,
     BAD,
@@ -67,15 +68,15 @@ class Charts:
         colours = [ACCENT if point.day in windows.period else INK for point in points]
         actual = self._line(days, [point.value for point in points], "chart.actual", INK)
         actual.update(marker={"color": colours, "size": [7 if colour == ACCENT else 3 for colour in colours]})
-        return self._over_time([band, expected, actual], trend.current, windows.days[0], windows.days[-1])
+        return self._over_time([band, expected, actual], trend.current, windows, windows.days[-1])
 
-    def effect(self, effect: Effect) -> Chart:
+    def effect(self, metric: str, effect: Effect) -> Chart:
         days = [str(point.day) for point in effect.points]
         other = self._line(days, [point.counterfactual for point in effect.points], "chart.counterfactual", MUTED)
         other.update(mode="lines", line=other["line"] | {"dash": "dot"})
         actual = self._line(days, [point.actual for point in effect.points], "chart.treated", ACCENT)
         return self._over_time(
-            [other, actual], effect.points[0].actual, self.brief.windows.period.first, effect.points[-1].day
+            [other, actual], effect.points[0].actual, self.brief.of(metric).windows, effect.points[-1].day
         )
 
     def causes(self, metric: str, trend: Trend, attribution: Attribution) -> Chart:
@@ -126,6 +127,7 @@ class Charts:
             mode="markers+text",
             text=[name if side else "" for name, side in zip(names, sides, strict=True)],
             textposition=[side or "top center" for side in sides],
+            cliponaxis=False,
             hovertext=[
                 f"{name}: {plain_text(self.voice.number(b.contribution))}"
                 for name, b in zip(names, bubbles, strict=True)
@@ -142,7 +144,8 @@ class Charts:
         )
         middle = sum(bubble.latitude for bubble in bubbles) / len(bubbles)
         north = {"ticksuffix": "°", "scaleanchor": "x", "scaleratio": 1 / max(cos(radians(middle)), 0.2)}
-        return plain_figure([drawn], 480, {"ticksuffix": "°", "showgrid": True}, north)
+        margin = {"l": 8, "r": 16, "t": 24, "b": 8}  # The northernmost name stands above the axes.
+        return plain_figure([drawn], 480, {"ticksuffix": "°", "showgrid": True}, north, margin=margin)
 
     def _line(self, days: list[str], claims: list[Claim], name: str, colour: str) -> Trace:
         return trace(
@@ -161,10 +164,14 @@ class Charts:
             marker={"size": 4},
         )
 
-    def _over_time(self, traces: list[Trace], sample: Claim, first: date, last: date) -> Chart:
-        edges = {"x0": f"{first - timedelta(days=1)} 12:00", "x1": f"{last} 12:00", "y0": 0, "y1": 1}
+    def _over_time(self, traces: list[Trace], sample: Claim, windows: Windows, last: date) -> Chart:
+        half = DAY * STEP_DAYS[windows.step] / 2
+        edges = {"x0": str(midnight(windows.period.first) - half), "x1": str(midnight(last) + half), "y0": 0, "y1": 1}
         shade = {"type": "rect", "yref": "paper", "fillcolor": SHADE, "line": {"width": 0}, "layer": "below", **edges}
-        dates = {"type": "date", "tickformat": self.voice.phrase("chart.dates")}
+        dates = {
+            "type": "date",
+            "tickformat": "%Y-%m" if windows.step in MONTHS_IN else self.voice.phrase("chart.dates"),
+        }
         return plain_figure(traces, 260, dates, number_axis(sample.unit), shapes=[shade], **LEGEND)
 
     def _waterfall(self, metric: str, trend: Trend, steps: list[tuple[str, Claim]]) -> Chart:

@@ -9,7 +9,10 @@ from typing import Any
 
 INK, MUTED, GRID, BAND, SHADE = "#1d2733", "#7b8794", "#e8ecf0", "rgba(123,135,148,0.16)", "rgba(47,111,237,0.07)"
 ACCENT, BAD, GOOD, UP, DOWN = "#2f6fed", "#d1453b", "#1f9d6b", "#e08a1e", "#3f7fbf"
-LEGEND: dict[str, Any] = {"showlegend": True, "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"}}
+LEGEND: dict[str, Any] = {
+    "showlegend": True,
+    "legend": {"orientation": "h", "x": -0.01, "y": 1.02, "yanchor": "bottom"},
+}
 
 Chart = dict[str, Any]
 Trace = dict[str, Any]
@@ -26,6 +29,7 @@ def plain_figure(traces: list[Trace], height: int, x: Axis, y: Axis, **layout: A
         "fixedrange": True,
         "zeroline": False,
         "gridcolor": GRID,
+        "ticklabelstandoff": 4,
         "tickfont": {"color": "#52606d"},
     }
     return {

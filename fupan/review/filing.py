@@ -32,7 +32,7 @@ def file_case(store: Connection, workspace: Workspace, findings: Findings, signa
     voice = Voice(brief.settings, year=0)
     actions = [add_action(store, each) for each in _actions(workspace.settings, findings, sheet, signature.at.date())]
     subject = voice.listed(filter(None, [brief.campaign_name, *voice.metrics(brief.metrics)]))
-    causes = list(_standing(findings, sheet))
+    causes = list(_standing(findings, sheet, voice))
     case = Case(
         run=brief.run,
         title=" · ".join(
@@ -53,7 +53,7 @@ def file_case(store: Connection, workspace: Workspace, findings: Findings, signa
     tell_owners(store, workspace, "assigned", actions)
 
 
-def _standing(findings: Findings, sheet: Sheet) -> Iterator[KnownCause]:
+def _standing(findings: Findings, sheet: Sheet, voice: Voice) -> Iterator[KnownCause]:
     for each in sheet.causes:
         if each.verdict == "corrected":
             yield KnownCause(metric=each.metric, verdict="corrected", text=each.note)
@@ -62,7 +62,7 @@ def _standing(findings: Findings, sheet: Sheet) -> Iterator[KnownCause]:
             yield KnownCause(
                 metric=each.metric,
                 verdict=each.verdict,
-                text=f"{each.text} {each.note}".strip(),
+                text=voice.sentences([each.text, each.note]),
                 segment=cause.segment,
                 signals=[evidence.metric for evidence in cause.evidence if evidence.stance == "supports"],
             )
@@ -78,7 +78,7 @@ def _conclusion(findings: Findings, sheet: Sheet, causes: list[KnownCause], voic
         if effect := findings.effect_on(name):
             figures = {key: voice.number(getattr(effect, key)) for key in ("lift", "low", "high")}
             said.append(voice.say("case.effect" if effect.conclusive else "case.inconclusive", **figures))
-        lines.append(" ".join([*said, edits.get(f"finding:{name}", "")]).strip())
+        lines.append(voice.sentences([*said, edits.get(f"finding:{name}", "")]))
         lines += [
             voice.say(f"case.{cause.verdict}", text=_unlabelled(voice, cause))
             for cause in causes

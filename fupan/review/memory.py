@@ -47,7 +47,7 @@ def _passages(workspace: Workspace, findings: Findings, places: list[Segment], s
 
 def _precedent(case: Case) -> Precedent:
     facts = case.model_dump(include={"run", "title", "metrics", "scope"})
-    return Precedent(**facts, conclusion=case.conclusion.replace("\n", " "), remedies=list(map(_remedy, case.actions)))
+    return Precedent(**facts, conclusion=case.conclusion, remedies=list(map(_remedy, case.actions)))
 
 
 def _remedy(action: Action) -> Remedy:

@@ -44,14 +44,13 @@ def describe_outcome(settings: Settings, action: Action) -> str:
     voice = Voice(settings, year=0)
     figures = voice.say(
         "action_outcome.figures",
-        metric=voice.metric(action.metric or ""),
-        segment=voice.segment(action.segment),
+        metric=voice.scoped(action.metric or "", action.segment),
         before=voice.number(found.before),
         after=voice.number(found.after),
-        week_before=found.week_before,
-        week_after=found.week_after,
+        week_before=voice.period(found.week_before),
+        week_after=voice.period(found.week_after),
     )
-    return f"{voice.say(f'action_outcome.{found.doubt or found.outcome}')} {figures}"
+    return voice.sentences([voice.say(f"action_outcome.{found.doubt or found.outcome}"), figures])
 
 
 def _item(workspace: Workspace, voice: Voice, news: News, action: Action) -> Item:

@@ -3,8 +3,9 @@
 const { claims, queries, figures, setup, words } = JSON.parse(document.getElementById("data").textContent);
 const drawer = document.getElementById("claim");
 const MOST_ROWS = 200;
+const OF_PERIOD = { period: true, pooled: false, scaled: false, averaged: false };
 const PAPER_WIDTH = 680;
-const PHONE_WIDTH = 480;
+const CRAMPED_WIDTH = 600;
 
 function element(tag, content, className = "") {
   const node = Object.assign(document.createElement(tag), { className });
@@ -23,9 +24,12 @@ function table(columns, rows, marked = () => false) {
   return element("div", element("table", [element("thead", head), element("tbody", body)]), "scroll");
 }
 
-function showQuery(query, matches) {
+function showQuery(query, matches, method) {
   const fits = (row, match) => Object.entries(match).every(([name, values]) => values.includes(row[query.columns.indexOf(name)]));
-  const marked = (row) => matches.some((match) => fits(row, match));
+  // One query gives both the period and the baseline.
+  const side = query.columns.indexOf("_window");
+  const ownSide = (row) => side < 0 || !(method in OF_PERIOD) || OF_PERIOD[method] === (row[side] === "period");
+  const marked = (row) => ownSide(row) && matches.some((match) => fits(row, match));
   const rows = [...query.rows.filter(marked), ...query.rows.filter((row) => !marked(row))].slice(0, MOST_ROWS);
   const count = words["drawer.matching"].replace("{shown}", rows.length).replace("{total}", query.row_count);
   return [
@@ -48,27 +52,46 @@ function openClaim(index) {
     element("p", words[`method.${method}`]),
     ...(expression ? [element("pre", expression)] : []),
     ...(Object.keys(operands).length ? [table(Object.keys(operands), [Object.values(operands)])] : []),
-    ...used.flatMap((id) => showQuery(queries[id], matches(id))),
+    ...used.flatMap((id) => showQuery(queries[id], matches(id), method)),
     ...(used.length ? [element("p", words["drawer.setup"], "note"), element("pre", setup)] : []),
   );
   drawer.showModal();
   drawer.scrollTop = 0;
 }
 
+// Where the bars leave no room beside them, their figures stand in a column on the right.
+function fitWaterfall(bars, layout, cramped) {
+  bars.textposition = cramped ? "none" : "outside";
+  const annotations = bars.text.map((text, y) => ({ text, y, x: 1, xref: "paper", xanchor: "right", xshift: 84, showarrow: false }));
+  return cramped ? { annotations, margin: { ...layout.margin, r: 84 }, xaxis: { ...layout.xaxis, visible: false } } : {};
+}
+
+// Of two names that overlap, the larger contribution keeps its own. It is drawn later.
+function thinLabels(node) {
+  const kept = [];
+  for (const label of [...node.querySelectorAll(".textpoint")].reverse()) {
+    const box = label.getBoundingClientRect();
+    if (kept.some((other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom)) label.style.display = "none";
+    else kept.push(box);
+  }
+}
+
 function draw(node, width) {
   if (!node.checkVisibility() || !width || node.dataset.width === String(width)) return;
-  const first = !node.dataset.width;
   const { data, layout } = figures[node.dataset.figure];
   node.dataset.width = width;
   // A heat map's cells show their numbers where there is room.
   if (layout.meta?.cells) data[0].texttemplate = width / layout.meta.cells > 85 ? "%{text}" : "";
-  const height = node.dataset.kind === "map" ? Math.min(layout.height, 0.7 * width) : layout.height;
-  // On a phone a waterfall's figures need a margin, and its axis has no room for any.
-  const cramped = data[0].type === "waterfall" && width < PHONE_WIDTH;
-  const fitted = cramped ? { margin: { ...layout.margin, r: 72 }, xaxis: { ...layout.xaxis, showticklabels: false } } : {};
-  Plotly.react(node, data, { ...layout, ...fitted, width, height }, { displayModeBar: false, showSendToCloud: false });
-  if (first) node.on("plotly_click", ({ points }) => Number.isInteger(points[0].customdata) && openClaim(points[0].customdata));
+  const map = node.dataset.kind === "map";
+  const height = map ? Math.min(layout.height, width) : layout.height;
+  const fitted = data[0].type === "waterfall" ? fitWaterfall(data[0], layout, width < CRAMPED_WIDTH) : {};
+  // Plotly.react would keep the margins of the last width.
+  const drawn = Plotly.newPlot(node, data, { ...layout, ...fitted, width, height }, { displayModeBar: false, showSendToCloud: false });
+  if (map) drawn.then(thinLabels);
+  node.on("plotly_click", ({ points }) => Number.isInteger(points[0].customdata) && openClaim(points[0].customdata));
 }
+
+for (const each of document.querySelectorAll(".cards td")) each.dataset.head = each.closest("table").rows[0].cells[each.cellIndex].textContent;
 
 const charts = [...document.querySelectorAll(".chart")];
 let printing = false;
