@@ -9,6 +9,8 @@ from typing import Any
 from fupan.errors import FupanError
 from fupan.settings.fields import Language
 
+LONGEST_TRANSLATED = 500
+
 
 def printable(text: str) -> str:
     """One line, without the control characters that a terminal would obey."""
@@ -34,10 +36,22 @@ def gist_of(error: FupanError, language: Language) -> str:
 
 
 def explained(error: FupanError, language: Language) -> str:
-    """Most errors are written in English only, so a Chinese reader is first told the gist."""
+    """Most errors are written in English only, so a Chinese reader is first told the gist of the rarer ones."""
     if language == "en" or re.search("[。？]", str(error)):
         return error.in_full
-    return f"{gist_of(error, language)}\n{error.in_full}"
+    return _translated(error.in_full, language) or f"{gist_of(error, language)}\n{error.in_full}"
+
+
+def _translated(message: str, language: Language) -> str | None:
+    """By its text, since that is all that is left of an error which has been through Prefect."""
+    for key, english in phrases("en").items():
+        if key.startswith("slip.") and len(message) <= LONGEST_TRANSLATED:
+            pattern = re.sub(r"\\{(\w*)\\}", lambda gap: f"(?P<{gap[1]}>.+?)" if gap[1] else ".+", re.escape(english))
+            if found := re.fullmatch(pattern, message):
+                remedy = found.groupdict().get("remedy", "")
+                values = found.groupdict() | {"remedy": _translated(remedy, language) or remedy}
+                return str(phrases(language)[key].format(**values))
+    return None
 
 
 def template_text(name: str) -> str:

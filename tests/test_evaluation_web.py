@@ -81,7 +81,7 @@ def test_from_a_bad_answer_to_its_step_and_from_a_draft_to_a_case(site, folder, 
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_role("button", name="Sign in").click()
         expect(page.locator(".trend .right circle").first).to_be_visible()
-        page.get_by_role("link", name="Failed at step by_dictionary").click()
+        page.get_by_role("link", name="Failed at: Reading it by the dictionary").click()
         expect(page.locator(".blamed")).to_contain_text("by_dictionary")
 
         page.goto("/evaluation/drafts")

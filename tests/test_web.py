@@ -239,7 +239,7 @@ def test_a_body_past_the_limit_is_refused_with_or_without_a_length(site):
 
 def test_a_slow_question_holds_up_no_other_until_the_desk_is_full(site, monkeypatch):
     released = Event()
-    monkeypatch.setattr(chat, "ask", lambda question, **_: question == "quick" or released.wait(60))
+    monkeypatch.setattr(chat, "ask", Mock(in_process=lambda question, **_: question == "quick" or released.wait(60)))
     monkeypatch.setattr(chat, "QUICK_SECONDS", 0)
     monkeypatch.setattr(pending, "MOST_AT_ONCE", 2)
     with ExitStack() as stack:
@@ -266,8 +266,7 @@ def test_a_service_that_is_gone_is_named_in_the_readers_language(site, folder, m
         assert page.status_code == 503 and "暂时无法访问" in page.text and "store.sqlite" not in page.text
 
 
-def test_recovered_incidents_are_paged_as_a_role_sees_them(folder, monkeypatch):
-    monkeypatch.setattr("fupan.inspection.handling.BATCH", 7)
+def test_recovered_incidents_are_paged_as_a_role_sees_them(folder):
     workspace = Workspace.open(folder.write(YAML + "roles: {all: {}, north: {rows: {region: north}}}").path)
     made = []
     for number in range(50):
@@ -289,12 +288,21 @@ def test_recovered_incidents_are_paged_as_a_role_sees_them(folder, monkeypatch):
 
 def test_a_large_dictionary_is_typed_from_and_a_failed_run_is_explained(folder):
     metrics = {f"m{number}": {"table": "orders", "sql": "count(*)"} for number in range(50)}
-    settings = {"language": "zh", "tables": {"orders": {"source": "orders.csv", "time": "day"}}, "metrics": metrics}
-    folder.write(json.dumps(settings), orders="day\n2026-03-01\n2026-03-02")
+    tables = {"orders": {"source": "orders.csv", "time": "day", "dimensions": ["city"]}}
+    settings = {"language": "zh", "labels": {"city": "城市"}, "tables": tables, "metrics": metrics}
+    folder.write(json.dumps(settings), orders="day,city\n2026-03-01,杭州\n2026-03-02,杭州")
     with site_of(folder.path) as site, site.visitor(site.add("ann", "reviewer")) as ann:
         page = ann.send_form("/requests", metrics=["m7", " ", "m77"], first="2026-03-02").text
         assert "checkbox" not in page and re.findall(r'name="metrics" value="(\w*)"', page) == ["m7", "m77", "", ""]
-        assert "请求或配置有误" in page and "m77&#34; is not defined" in page
+        assert "指标字典里没有指标「m77」。是不是想写「m7」？" in page
+        for slip, said in [
+            ({"last": "2026-03-01"}, "结束日期早于开始日期"),
+            ({"where": "杭州"}, "无法识别筛选条件「杭州」"),
+            ({"where": "town=杭州"}, "没有维度「town」。可选：city。"),
+            ({"where": "城市＝杭州，北京"}, "没有 city 为「北京」的记录。可选：杭州。"),
+            ({"metrics": [], "recipe": "cost"}, "没有适合复盘模板 cost 的指标"),
+        ]:
+            assert said in ann.send_form("/requests", **{"metrics": "m7", "first": "2026-03-02"} | slip).text
         failed = site.service.registry.runs[flow_run := uuid4()] = Future()
         failed.set_exception(WarehouseError("connection dwh: timed out."))
         page = ann.get(f"/requests/{flow_run}").text

@@ -94,7 +94,7 @@ def test_a_request_in_words_is_questioned_and_then_leads_to_its_report(li):
     expect(li.get_by_label("What do you want explained?")).to_have_value("取消率")
     li.get_by_label("What do you want explained?").fill(f"取消率 {WEEK}")
     press(li, "Start")
-    expect(li.locator(".banner")).to_contain_text(WEEK)
+    expect(li.locator(".banner")).to_contain_text(WEEK.replace("..", " to "))
     li.wait_for_url("**/reports/*.html", timeout=120_000)
     report = li.frame_locator("body > iframe")
     report.locator(".js-plotly-plot").first.wait_for()
@@ -109,7 +109,7 @@ def test_a_choice_answers_the_question(li, site, monkeypatch):
     li.goto("/requests")
     li.get_by_label("What do you want explained?").fill("取消率")
     press(li, "Start")
-    press(li, "2026-03-16..2026-03-22")
+    press(li, "2026-03-16 to 2026-03-22")
     [parameters] = started
     assert all(word in str(parameters) for word in ("取消率", "2026-03-16..2026-03-22"))
 

@@ -21,6 +21,7 @@ from fupan.report import answers
 from fupan.report.answer_charts import figure
 from fupan.semantic.restriction import restricted
 from fupan.store.exchanges import Thumb
+from fupan.wording import explained
 
 router = APIRouter()
 
@@ -99,7 +100,7 @@ def _page(visit: Visit, about: str, panel: bool, status: int = 200, problem: str
         try:
             pending.done.result()
         except FupanError as error:
-            if not (exchanges and str(error) in exchanges[-1].reply.sentence):
+            if not (exchanges and explained(error, exchanges[-1].reply.language) in exchanges[-1].reply.sentence):
                 problem, typed = visit.explain(error), pending.question
     latest = exchanges[-1] if working and exchanges and exchanges[-1].question == working.question else None
     under_way = latest and not latest.reply.report and (latest.reply.why or latest.reply.tier == "diagnosis")

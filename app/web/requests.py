@@ -62,10 +62,11 @@ def progress(visit: Viewer, flow_run: UUID) -> Response:
         raise HTTPException(404)
     if found["state"] == "completed" and found["report"]:
         return visit.redirect(f"/reports/{urlsplit(found['report']).path.rpartition('/')[2]}")
-    understood = None
+    understood, voice = None, visit.voice
     read, caller = dict(visit.request.app.state.readings.copy()).get(flow_run), visit.workspace.caller
     if read and (caller.sees_all or read.role == caller.role):  # A scope names values of the data.
-        understood = describe(read.model_copy(update={"language": None}), visit.voice.settings).splitlines()
+        shown = read.model_copy(update={"language": None, "metrics": [voice.listed(voice.metrics(read.metrics))]})
+        understood = voice.with_ranges(describe(shown, voice.settings)).splitlines()
     return visit.page(
         "progress",
         state=found["state"],
@@ -91,11 +92,20 @@ def _request(visit: Visit) -> Request:
     if words := visit["words"].strip():
         return Request.of(metrics=[words], language=visit["language"] or None)
     fields = {name: visit[name].strip() or None for name in ("baseline", "campaign", "recipe", "style", "language")}
-    metrics, where = _metrics(visit), [line for line in visit["where"].splitlines() if line.strip()]
+    metrics, settings = _metrics(visit), restricted(visit.workspace).settings
+    where = [_filter(line, settings) for line in visit["where"].splitlines() if line.strip()]
     period = "..".join(filter(None, [visit["first"], visit["last"]])) or None
     if not (fields["campaign"] or fields["recipe"] or (metrics and period)):
         raise InputError(visit.say("request.incomplete"))
     return Request.of(metrics=metrics, period=period, where=where, **fields)
+
+
+def _filter(line: str, settings: Settings) -> str:
+    """Reports show a dimension by its label, and a Chinese keyboard types full-width signs."""
+    word, *rest = re.split("[=＝]", line, maxsplit=1)
+    names = {label: name for name, label in settings.labels.items() if label not in settings.labels}
+    values = [text if '"' in text else text.replace("，", ",") for text in rest]
+    return "=".join([names.get(word.strip(), word), *values])
 
 
 def _form(visit: Visit, status: int = 200, problem: str | None = None, question: Question | None = None) -> Response:

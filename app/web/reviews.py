@@ -13,6 +13,7 @@ from fupan.notify.delivery import deliver
 from fupan.review import desk, signing
 from fupan.review.changes import Changes, Conflict, Ruling
 from fupan.review.sheet import Sheet, Verdict, read_sheet
+from fupan.store.engines import keeping_open
 from fupan.store.listing import Listed
 
 MOST_BYTES = 2_000_000
@@ -78,8 +79,9 @@ def sign(
 
 @router.get("/sign-offs")
 def signoffs(visit: Viewer, paging: Paged) -> Response:
-    found = signing.list_signoffs(visit.workspace, most=PAGE + 1, skip=paging.skip)
-    return visit.page("signoffs", **paging.shown(found))
+    with keeping_open(visit.workspace):  # Each row looks up its run.
+        found = signing.list_signoffs(visit.workspace, most=PAGE + 1, skip=paging.skip)
+        return visit.page("signoffs", **paging.shown(found))
 
 
 def _attempt(visit: Visit, run: str, work: Callable[[Sheet], Response]) -> Response:

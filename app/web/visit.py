@@ -91,7 +91,7 @@ class Visit:
 
     def step(self, name: str) -> str | None:
         """Only some steps have words."""
-        said: str | None = phrases(self.language).get(f"web_step.{name}")
+        said: str | None = phrases(self.language).get(f"web_step.{name.partition(':')[0]}")
         return said
 
     def explain(self, error: FupanError) -> str:
