@@ -72,10 +72,11 @@ def unfinished_runs(store: Connection) -> dict[str, str]:
         return dict(store.execute(select(runs.c.id, runs.c.flow).where(runs.c.status == "running")).all())
 
 
-def load_findings(store: Connection, run: str, root: Path) -> Findings:
+def load_findings(store: Connection, run: str, root: Path, *, brief_only: bool = False) -> Findings:
     """Whatever the run has saved, whether or not it finished."""
     # In one statement, so that the status and the sections are of one moment.
     wanted = select(sections.c.name, sections.c.body, runs.c.status, runs.c.error).join_from(runs, sections)
+    wanted = wanted.where(sections.c.name == "brief") if brief_only else wanted
     with store.begin():
         saved = store.execute(wanted.where(runs.c.id == run, RETROSPECTIVES, visible(store, runs.c.id))).all()
     if not saved:
