@@ -32,6 +32,8 @@ WORLDS = {
     "rate": World(measure="rate", volume=50),
     "rate, 3 trials a cell and day": World(measure="rate", volume=3),
     "mean": World(measure="mean", volume=20),
+    "closed at weekends": World(closed=(5, 6)),
+    "open three days a week, 8 weeks of history": World(closed=(1, 3, 5, 6), history=56),
 }
 CITY = {"city": ["city2"]}
 PLANTED = ({}, CITY, {"city": ["city0"], "channel": ["app"]})

@@ -79,7 +79,7 @@ class Past:
 
     @property
     def enough(self) -> bool:
-        return len(self.days) >= ENOUGH_HISTORY
+        return _is_enough(self.timeline, self.days)
 
     def log_likelihood(self, residuals: Floats) -> tuple[Floats, Floats]:
         """How well each habit fits each series, and the variance that it implies: both habits by series."""
@@ -134,7 +134,7 @@ def study_past(timeline: Timeline) -> Past | None:
     days = recent_history(timeline)
     if len(days) < LEAST_HISTORY:
         return None
-    weekday = timeline.weekdays if len(days) >= ENOUGH_HISTORY else np.zeros_like(timeline.days)
+    weekday = timeline.weekdays if _is_enough(timeline, days) else np.zeros_like(timeline.days)
     prior, covariance = _habits(timeline, days)
     pattern = (weekday[days, None] == np.unique(weekday[days])).astype(np.float64)
     contrasts = np.linalg.qr(pattern, mode="complete").Q[:, pattern.shape[1] :]
@@ -175,6 +175,10 @@ def forecast_change(
     unforeseen = np.maximum(reach @ contrast - np.square(foreseen).sum(axis=1), 0)
     spread = np.maximum(np.sqrt(variance * unforeseen), floor)
     return Forecast(weight, centre, spread, freedom + (peers.freedom if peers else 0))
+
+
+def _is_enough(timeline: Timeline, history: Ints) -> bool:
+    return len(history) >= ENOUGH_HISTORY * (1 - len(timeline.closed) / 7)
 
 
 def _habits(timeline: Timeline, history: Ints) -> tuple[Floats, Covariance]:

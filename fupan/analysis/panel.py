@@ -1,6 +1,6 @@
 """What the numerics are given: one measure by day, or by cell and day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+STRAY = 0.001
+"""The share of a window's rows that a weekday may have and still be closed."""
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,27 @@ class Timeline:
     """Days before the period that have data and are no holiday or listed event. They may hold unlisted incidents."""
     has_weekdays: bool = True
     """False where each "day" is a week, a month or longer, and `days` counts those."""
+    closed: tuple[int, ...] = ()
+    """The weekdays that have next to no rows, such as an office's weekends. They are no part of the history."""
 
     @property
     def weekdays(self) -> Ints:
         return self.days % 7 if self.has_weekdays else np.zeros_like(self.days)
+
+    @property
+    def is_open(self) -> Flags:
+        return ~np.isin(self.weekdays, self.closed)
+
+    def knowing(self, rows: Floats) -> "Timeline":
+        """With the closed weekdays that these daily rows show. Left in, they would pass for days without noise."""
+        often = np.bincount(self.weekdays[self.history], minlength=7) > 1
+        windows = self.history, self.period, np.flatnonzero(self.weights.any(axis=0))
+        sums = np.array([np.bincount(self.weekdays[days], np.abs(rows[days]), 7) for days in windows])
+        closed = np.flatnonzero(often & (sums <= STRAY * sums.sum(axis=1, keepdims=True)).all(axis=0))
+        if not (len(closed) and rows[self.history].any()):
+            return self
+        history = self.history[~np.isin(self.weekdays[self.history], closed)]
+        return replace(self, history=history, closed=tuple(closed.tolist()))
 
 
 @dataclass(frozen=True)

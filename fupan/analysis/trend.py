@@ -49,6 +49,7 @@ class Trend:
 
 
 def judge_trend(daily: Daily, timeline: Timeline) -> Trend:
+    timeline = timeline.knowing(daily.rows)
     return judge_against(study_past(timeline), daily, timeline)
 
 
@@ -129,6 +130,8 @@ def _band(past: Past, pattern: Pattern, daily: Daily) -> tuple[Floats, Floats]:
     deviation = pattern.deviation[0] * np.sqrt(2 - past.freedom / len(past.days))
     scale = np.where(pattern.scale[0] > 0, pattern.scale[0], np.nan)
     reach = stdtrit(past.freedom, (1 + _BAND) / 2) * deviation * scale
+    if daily.denominator is None:
+        centre, reach = (np.where(timeline.is_open, each, 0) for each in (centre, reach))
     never_negative = (pattern.values >= 0).all()
     return np.maximum(centre - reach, 0 if never_negative else -np.inf), centre + reach
 

@@ -21,7 +21,7 @@ class Pattern:
     """A ratio's denominator; ones for a sum."""
     level: Floats
     scale: Floats
-    """How noisy each day is next to the series' typical day; zero where a ratio is undefined."""
+    """How noisy each day is next to the series' typical day; zero on closed days, and where a ratio is undefined."""
     departures: Floats
     """From the level, in units of `scale`, on every day."""
     unusual: Flags
@@ -39,7 +39,8 @@ class Pattern:
 def fit_pattern(past: Past, values: Floats, weight: Floats | None, size: Floats | None = None) -> Pattern:
     """`weight` is a ratio's denominator. `size` is the measure itself, where `values` are its gap to something."""
     size = values if size is None else size
-    scale = _scale_of_sum(past, size) if weight is None else _scale_of_ratio(past, weight)
+    is_open = past.timeline.is_open
+    scale = _scale_of_sum(past, size) * is_open if weight is None else _scale_of_ratio(past, weight)
     weight = np.ones_like(values) if weight is None else weight
     history, weights, scales = values[:, past.days], np.abs(weight[:, past.days]), scale[:, past.days]
     observed = scales > 0
@@ -58,7 +59,7 @@ def fit_pattern(past: Past, values: Floats, weight: Floats | None, size: Floats 
     incident = _rare(np.abs(first) * unusual)
 
     known = observed & ~incident
-    level = weekday_means(past, history, weights * known)
+    level = weekday_means(past, history, weights * known) * is_open
     departures = depart(level)
     residuals = departures[:, past.days] * known
     deviation = _deviation(past, residuals, known)

@@ -277,3 +277,18 @@ def test_a_stretch_is_found_in_a_long_period():
     amounts[3, 56 + 101 : 56 + 150] *= 1.5
     cause = find_causes(dense_panel({"city": range(8)}, amounts), timeline).causes[0]
     assert (cause.segment, cause.first, cause.last) == ({"city": [3]}, 56 + 101, 56 + 149)
+
+
+THREE_DAYS = World(history=56, closed=(1, 3, 5, 6))
+
+
+def test_closed_weekdays_do_not_pass_for_days_without_noise():
+    timeline = THREE_DAYS.timeline
+    noises = [judge_trend(THREE_DAYS.panel(seed).daily(timeline), timeline).noise for seed in range(20)]
+    assert 0.9 < np.median(noises) / THREE_DAYS.noise_of({})[0] < 1.5
+
+
+def test_totals_for_three_days_a_week_are_no_thin_history():
+    panel = THREE_DAYS.panel(0, {"city": ["city2"]}, -0.5)
+    totals = replace(panel, rows=np.ones(len(panel.rows)))
+    assert summary(totals, THREE_DAYS.timeline) == [({"city": ["city2"]}, "volume")]

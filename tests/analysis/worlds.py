@@ -90,6 +90,7 @@ class World:
     incident: bool = False
     uneven: float = 0.0  # how much the cities differ in their noise
     city_growth: float = 0.0  # how much they differ in weekly growth
+    closed: tuple = ()  # weekdays with no rows, from Monday as 0
 
     @property
     def timeline(self):
@@ -143,7 +144,8 @@ class World:
         random = np.random.default_rng(self.cities)
         city = np.sort(random.lognormal(0, 0.7, self.cities))[::-1]
         size = np.einsum("i,j,k->ijk", city, [3, 2, 1], [2, 1]).ravel()
-        week = np.array([1, 1.02, 1.03, 1.05, 1.2, 0.8, 0.65])[np.arange(self.history + self.period) % 7]
+        weekday = np.arange(self.history + self.period) % 7
+        week = np.array([1, 1.02, 1.03, 1.05, 1.2, 0.8, 0.65])[weekday] * ~np.isin(weekday, self.closed)
         return self.volume * np.outer(size / size.mean(), week), random.uniform(0.06, 0.14, (len(size), 1))
 
     def _noise(self, random):

@@ -97,7 +97,7 @@ class Ledger:
         """A table of totals has about the same number of rows for every cell and day."""
         panel = self.panel
         days_present = len(panel.cell) / np.count_nonzero(np.diff(self._starts))
-        return bool(panel.rows.std() > 0.2 * panel.rows.mean() or days_present < 0.5 * len(self.timeline.days))
+        return bool(panel.rows.std() > 0.2 * panel.rows.mean() or days_present < 0.5 * self.timeline.is_open.sum())
 
     @cached_property
     def row_dispersion(self) -> float:
