@@ -20,7 +20,7 @@ WEEK = timedelta(days=7)
 YEARS = range(1800, 2300)
 LONGEST_DURATION = 3700 * DAY
 MONTHS_IN: dict[Grain, int] = {"year": 12, "quarter": 3, "month": 1}
-STEP_DAYS: dict[Grain, float] = {"day": 1, "week": 7} | {step: size * 365.25 / 12 for step, size in MONTHS_IN.items()}
+STEP_DAYS: dict[Grain, float] = {"day": 1, "week": 7, "month": 365.25 / 12, "quarter": 365.25 / 4, "year": 365.25}
 
 _DAY = re.compile(r"(\d{4})[-/.年](\d{1,2})[-/.月](\d{1,2})日?|(\d{4})(\d\d)(\d\d)")
 _MONTH = re.compile(r"(\d{4})[-/年](\d{1,2})月?")

@@ -1,6 +1,7 @@
 """What the numerics are given: one measure by day, or by cell and day."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -76,9 +77,9 @@ class Panel:
     def daily(self, timeline: Timeline, chosen: Flags | None = None) -> Daily:
         """The measure by day, over all cells or the chosen ones."""
         entries = slice(None) if chosen is None else chosen[self.cell]
-
-        def by_day(values: Floats) -> Floats:
-            return np.bincount(self.day[entries], values[entries], len(timeline.days)).astype(np.float64)
-
+        by_day = partial(self.by_day, timeline, entries=entries)
         denominator = None if self.denominator is None else by_day(self.denominator)
         return Daily(by_day(self.numerator), denominator, by_day(self.rows))
+
+    def by_day(self, timeline: Timeline, values: Floats, entries: slice | Flags = slice(None)) -> Floats:
+        return np.bincount(self.day[entries], values[entries], len(timeline.days)).astype(np.float64)

@@ -69,7 +69,7 @@ def _compare(
     dated = {day: [each for each in step_at(day).days if each in platform.days] for day in days}
     if not (days := [day for day in days if len(dated[day]) == 1]):
         return []
-    figures, stamps = ({day: each[dated[day][0]] for day in days} for each in (platform.days, platform.stamps))
+    figures = {day: platform.days[dated[day][0]] for day in days}
     # The platform's scope and whole days, whatever the retrospective's own are.
     own = {
         "scope": resolve_segment(warehouse, [measure], reference.scope),
@@ -92,7 +92,7 @@ def _compare(
         )
         for day, figure in stated.items():
             ours = day_claim(side, series, 0, comparison.days.index(day), day)
-            source = Citation(query=platform.query, match={"time": [stamps[day]]})
+            source = Citation(query=platform.query, match={"time": [platform.stamps[dated[day][0]]]})
             theirs = Claim(
                 value=figure * scale,
                 style="value",

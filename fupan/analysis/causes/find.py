@@ -51,7 +51,7 @@ def find_causes(panel: Panel, timeline: Timeline, unnamed: Mapping[str, object] 
     """`unnamed` gives a dimension's "other" bucket, which counts as data and is never named."""
     if not len(panel.cell):
         return Search((), ())
-    timeline = timeline.knowing(np.bincount(panel.day, panel.rows, len(timeline.days)))
+    timeline = timeline.knowing(panel.by_day(timeline, panel.rows))
     past, dimensions = study_past(timeline), read_dimensions(panel.cells, unnamed)
     ledger = Ledger(panel, timeline, dimensions)
     daily = _daily(ledger, ledger.everywhere)
@@ -77,7 +77,7 @@ def find_effects(panel: Panel, timeline: Timeline) -> tuple[str, ...]:
     """The dimensions that are an effect of the outcome, as `find_causes` lists them, without the search."""
     if not len(panel.cell):
         return ()
-    timeline = timeline.knowing(np.bincount(panel.day, panel.rows, len(timeline.days)))
+    timeline = timeline.knowing(panel.by_day(timeline, panel.rows))
     ledger = Ledger(panel, timeline, read_dimensions(panel.cells, {}))
     if np.isnan(np.subtract(*compare(_daily(ledger, ledger.everywhere), timeline))):
         return ()
