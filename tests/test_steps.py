@@ -78,6 +78,10 @@ campaigns:
   monthly: {period: 2026-01-01..2026-03-31, treated: {store: [a, b]}, metrics: [sales], cost: 900}
   weekly: {period: 2026-01-07..2026-02-03, treated: {store: [a, b]}, metrics: [visits]}
 """
+MONTHS = """
+tables: {months: {source: months.parquet, time: day, dimensions: [store]}}
+metrics: {sales: {table: months, sql: sum(sold), better: higher}}
+"""
 
 
 def sold(step):
@@ -136,6 +140,25 @@ def test_a_baseline_from_another_weekday_keeps_its_rows(stores):
     options = ["--period", "2025-09-01..2025-09-14", "--baseline", "2025-07-31..2025-08-13"]
     visits, open_stores = stores.retro("visits", "open", *options)["metrics"]
     assert (visits["baseline"], open_stores["baseline"]) == (total(sold("W-SUN"), "2025-07-31", "2025-08-13"), 12)
+
+
+def test_a_month_without_rows_is_a_gap(folder):
+    rows = sold("MS")
+    folder.write(MONTHS, months=rows[rows.day.astype(str) != "2025-07-01"])
+    checks = folder.retro("sales", "--period", "2025-06..2025-08").findings["checks"]["results"]
+    assert [each["detail"] for each in checks if each["outcome"] == "warning"] == ["2025-07-01..2025-07-31"]
+
+
+def test_an_action_is_measured_by_the_months_around_it(folder):
+    rows = sold("MS")
+    rows.loc[(rows.store == "c") & (rows.day.astype(str) == "2025-11-01"), "sold"] = 400
+    run = folder.write(MONTHS, months=rows).retro("sales", "--period", "2025-10")["run"]
+    folder.json("review", run, "--approve", "--by", "ann")
+    folder.json("actions", "1", "--done", "--by", "ann", "--on", "2025-11-12")
+    [found] = [action["measurement"] for action in folder.json("follow-up")["measured"]]
+    own = rows[rows.store == "c"]
+    expected = ["worked", total(own, "2025-10-01", "2025-10-31"), total(own, "2025-12-01", "2025-12-31")]
+    assert [found["outcome"], found["before"]["value"], found["after"]["value"]] == expected
 
 
 def test_a_month_that_is_still_going_on_is_left_out(books, monkeypatch):

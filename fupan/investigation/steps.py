@@ -61,7 +61,12 @@ def loaded_in_steps(loading: Loading, plan: Plan, now: datetime) -> Loading:
         if _has_rows(step, plan, loading) and step.span[0] < loading.through and now.date() not in step
     )
     through = max(done, default=plan.period.span[0])
-    return loading.model_copy(update={"through": through, "hourly": False, "busy_hours": {}})
+    # Every step should have a row, on whichever day.
+    empty = (
+        step for step in (*plan.steps(plan.baseline), *plan.steps(plan.period)) if not _has_rows(step, plan, loading)
+    )
+    gaps = tuple(sorted({day for step in empty for day in step.days}))
+    return loading.model_copy(update={"through": through, "hourly": False, "busy_days": gaps, "busy_hours": {}})
 
 
 def settle_steps(plan: Plan, through: datetime, loadings: Sequence[Loading], occasions: Sequence[Occasion]) -> Windows:

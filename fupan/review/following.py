@@ -34,10 +34,15 @@ def measure_outcomes(workspace: Workspace) -> FollowUp:
     for action in done:
         found = None
         try:
-            if weeks_around(action)[1].last < day:
+            with connect(workspace) as store:
+                brief = load_findings(store, action.run, workspace.root, brief_only=True).brief
+            step = brief.of(action.metric or "").windows.step
+            if weeks_around(action, step)[1].last < day:
+                # Whoever sees the case sees the outcome, so it is measured on the same rows.
+                acting = replace(workspace, caller=brief.caller)
                 # Under a name of its own, so that these queries never join those of the signed report.
-                with open_warehouse(_as_its_case(workspace, action), f"{FOLLOW_UP}{action.id}") as warehouse:
-                    found = measure_action(warehouse, action, day)
+                with open_warehouse(acting, f"{FOLLOW_UP}{action.id}") as warehouse:
+                    found = measure_action(warehouse, action, step, day)
         except (StoreError, DiskError):
             raise
         except FupanError as error:
@@ -53,12 +58,6 @@ def measure_outcomes(workspace: Workspace) -> FollowUp:
                 save_action(store, measured[-1])
                 tell_owners(store, workspace, "measured", measured[-1:])
     return FollowUp(measured=measured, waiting=waiting, problems=problems, outage=outage)
-
-
-def _as_its_case(workspace: Workspace, action: Action) -> Workspace:
-    """Whoever sees the case sees the outcome, so it is measured on the same rows."""
-    with connect(workspace) as store:
-        return replace(workspace, caller=load_findings(store, action.run, workspace.root).brief.caller)
 
 
 def remind_owners(workspace: Workspace) -> list[Action]:

@@ -1,6 +1,7 @@
 """Whether an action worked: the week after it against the week before, with the noise of a retrospective.
 
 Most spikes pass by themselves. So an action is credited only if the trouble had lasted a week and was still there.
+A table that is kept by week, month or longer has its own steps in place of the weeks.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from fupan.investigation.comparison import Comparison
 from fupan.investigation.confirm import confirm
 from fupan.investigation.reading import read_metrics
 from fupan.investigation.trend import find_trend
-from fupan.periods import DAY, WEEK, Period
+from fupan.periods import DAY, MONTHS_IN, WEEK, Grain, Period, around
 from fupan.segments import may_overlap
 from fupan.warehouse.door import Warehouse
 
@@ -21,17 +22,19 @@ WAIT_FOR_GAPS = 2 * WEEK
 LEAST_CALM_DAYS = 28
 
 
-def weeks_around(action: Action) -> tuple[Period, Period]:
-    """The day itself is neither before nor after, and the days that the report covered are not after."""
+def weeks_around(action: Action, step: Grain) -> tuple[Period, Period]:
+    """The day or step itself is neither before nor after, and the days that the report covered are not after."""
     assert action.done_on
-    last = max(action.done_on, action.period.last)
+    last, weekday = max(action.done_on, action.period.last), action.period.first.weekday()
+    if step != "day":
+        return around(action.done_on, step, -1, weekday), around(last, step, 1, weekday)
     return Period(action.done_on - WEEK, action.done_on - DAY), Period(last + DAY, last + WEEK)
 
 
-def measure_action(warehouse: Warehouse, action: Action, today: date) -> Measurement | None:
+def measure_action(warehouse: Warehouse, action: Action, step: Grain, today: date) -> Measurement | None:
     """None while the data is not all in."""
     assert action.metric
-    name, (before, after) = warehouse.dictionary.find(action.metric), weeks_around(action)
+    name, (before, after) = warehouse.dictionary.find(action.metric), weeks_around(action, step)
 
     def brief_of(period: Period, baseline: Period) -> Brief:
         request = Request(metrics=[name], period=str(period), baseline=str(baseline))
@@ -43,7 +46,8 @@ def measure_action(warehouse: Warehouse, action: Action, today: date) -> Measure
 
     def against_usual(week: Period) -> Trend:
         first = min(action.period.first, before.first)
-        return _trend(warehouse, brief_of(week, Period(first - 4 * WEEK, first - DAY)))
+        usual = around(first, step, -1) if step in MONTHS_IN else Period(first - 4 * WEEK, first - DAY)
+        return _trend(warehouse, brief_of(week, usual))
 
     brief = brief_of(after, before)
     loadings = brief.loadings.values()
@@ -71,7 +75,7 @@ def measure_action(warehouse: Warehouse, action: Action, today: date) -> Measure
 def _judge(
     action: Action, brief: Brief, change: Trend, against_usual: Callable[[Period], Trend]
 ) -> tuple[Result, Doubt | None]:
-    better, (before, after) = brief.settings.metrics[brief.metrics[0]].better, weeks_around(action)
+    better, (before, after) = brief.settings.metrics[brief.metrics[0]].better, weeks_around(action, brief.windows.step)
     if not action.trouble:
         return "unclear", "indirect"
     if not better:
