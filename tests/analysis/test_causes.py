@@ -292,3 +292,9 @@ def test_totals_for_three_days_a_week_are_no_thin_history():
     panel = THREE_DAYS.panel(0, {"city": ["city2"]}, -0.5)
     totals = replace(panel, rows=np.ones(len(panel.rows)))
     assert summary(totals, THREE_DAYS.timeline) == [({"city": ["city2"]}, "volume")]
+
+
+def test_a_few_weeks_of_a_small_city_are_found_in_a_year():
+    world = World(history=84, period=364, volume=50)
+    [cause] = find_causes(world.panel(0, {"city": ["city11"]}, 1, slice(120, 169)), world.timeline).causes
+    assert (cause.segment, cause.first - 84, cause.last - 84) == ({"city": ["city11"]}, 120, 168)

@@ -44,6 +44,9 @@ def _noisier_than_history(past: Past, ledger: Ledger, cells: Flags) -> bool:
     level = np.abs(fit_table(past, table, ratio=ledger.is_ratio).level[:, past.timeline.period])
     # Half of all ordinary gaps are within 0.75 deviations.
     slack = 1.3 + 3 / np.sqrt(len(gaps))
+    # The baseline's own noise counts too, and in a long period it is most of the noise.
+    weights = past.timeline.weights
+    noise = np.linalg.norm(deviations, axis=1) * np.sqrt(1 + np.square(weights.sum(axis=0)).sum() / len(weights))
 
     def noisy(group: Ints) -> bool:
         """A cause that is still among these cells shifts whole groups of them alike."""
@@ -51,7 +54,7 @@ def _noisier_than_history(past: Past, ledger: Ledger, cells: Flags) -> bool:
         for members in (group == each for each in np.unique(group)):
             left[members] -= level[members] * np.median(divide(gaps, level)[members], axis=0)
         by_day = np.abs(left) > slack * 0.75 * deviations + pattern.rounding[:, None]
-        in_all = np.abs(left.sum(axis=1)) > 3.5 * np.linalg.norm(deviations, axis=1) + pattern.rounding
+        in_all = np.abs(left.sum(axis=1)) > 3.1 * noise + pattern.rounding
         return bool(by_day.mean() > 0.5 or in_all.mean() > 0.3)
 
     groups = (ledger.grouping((name,)).group[sample] for name in ledger.dimensions)
