@@ -23,6 +23,7 @@ from prefect.settings import get_current_settings, temporary_settings
 from prefect.utilities.annotations import quote
 
 from fupan.errors import FupanError, InputError, PrefectError, ServiceError
+from fupan.tasks.serving.keeper import LOG_BYTES
 from fupan.tasks.switch import folder_of, on_prefect
 from fupan.wording import phrases, printable
 from fupan.workspace import Workspace, serving
@@ -187,6 +188,15 @@ def _discreetly() -> Iterator[None]:
         if not (folder := _discreet.get()) or error.args == (WITHHELD,):
             raise
         # On a full disk this error would reach Prefect's log, with the other as its context.
-        with suppress(OSError), (folder / ".fupan" / "errors.log").open("a", encoding="utf-8") as log:
-            log.write(f"{datetime.now(UTC):%F %TZ} {flow_run.id} {type(error).__name__}: {printable(str(error))}\n")
+        with suppress(OSError):
+            _note(folder / ".fupan" / "errors.log", error)
         raise (ServiceError if isinstance(error, ServiceError) else FupanError)(WITHHELD) from None
+
+
+def _note(file: Path, error: Exception) -> None:
+    """Not by logging's rotating handler, which prints the error in hand when it cannot write."""
+    with suppress(FileNotFoundError):  # There is none yet, or another run has just moved it.
+        if file.stat().st_size > LOG_BYTES:
+            file.replace(f"{file}.1")
+    with file.open("a", encoding="utf-8") as log:
+        log.write(f"{datetime.now(UTC):%F %TZ} {flow_run.id} {type(error).__name__}: {printable(str(error))}\n")

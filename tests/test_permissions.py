@@ -16,6 +16,7 @@ from fupan.inspection.handling import list_ended
 from fupan.semantic.restriction import restricted
 from fupan.store.database import connect
 from fupan.store.incidents import save_incidents
+from fupan.tasks.serving.keeper import LOG_BYTES
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 from tests import hours, marketplace
@@ -232,10 +233,11 @@ def test_prefect_keeps_only_ids_and_takes_no_review(folder, prefect_server):
     with temporary_settings({"api.url": prefect_server.api}):
         # A deployment calls the flow as Prefect's own class does.
         draft = Flow.__call__(retrospective, ["orders"], marketplace.WEEK, workspace=folder.path)
+        (log := folder.path / ".fupan/errors.log").write_text("x" * (LOG_BYTES + 1))
         with pytest.raises(FupanError, match=r"errors\.log"):
             Flow.__call__(review, draft.run, "Ann", approve=True, workspace=folder.path)
         assert retrospective(["orders"], marketplace.WEEK, where=[f"city={NORTH}"], workspace=folder.path).run
-    assert "Review on the web site" in (folder.path / ".fupan/errors.log").read_text()
+    assert "Review on the web site" in log.read_text()[:200] and log.with_suffix(".log.1").exists()
     records = [prefect_server.post(f"/{kind}/filter") for kind in ("artifacts", "flow_runs", "task_runs", "logs")]
     assert draft.run in str(records[0]) and "did not move" in draft.summary
     assert not [word for word in (NORTH, "orders did not move", "Review on the web") if word in str(records)]
