@@ -13,6 +13,7 @@ from filelock import FileLock
 from prefect.settings import get_current_settings
 
 from fupan.errors import InputError
+from fupan.settings import Settings
 
 MOST_RUNS = 4
 PORTS_TRIED = 100
@@ -67,12 +68,18 @@ def await_leftovers(folder: Path) -> None:
             pass
 
 
-def prefect_server(folder: Path, home: Path, listener: socket.socket, password: str | None, days: int | None) -> Child:
+def days_of_runs(settings: Settings) -> int:
+    """A monthly job that failed would seem to have recovered once Prefect forgot its run."""
+    days = settings.retention.days or DAYS_OF_RUNS
+    return max(days, DAYS_OF_RUNS) if settings.jobs else days
+
+
+def prefect_server(folder: Path, home: Path, listener: socket.socket, password: str | None, days: int) -> Child:
     """It forgets the runs that ended so many days ago, unless Prefect's own variables say otherwise."""
     home.mkdir(mode=0o700, exist_ok=True)
     vacuum = {
         "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
-        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": f"P{days or DAYS_OF_RUNS}D",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": f"P{days}D",
     }
     environment = {
         **{name: os.environ.get(name, value) for name, value in vacuum.items()},

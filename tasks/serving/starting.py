@@ -98,7 +98,7 @@ def _start_server(
         beside = listener.getsockname()[1] + 1
         site = stack.enter_context(listen(options.host, options.site_port, beside, "--site-port"))
         api, logs = f"{address_of(listener)}/api", workspace.root / SERVE_LOCK.parent
-        home, days = workspace.state / "prefect", workspace.settings.retention.days
+        home, days = workspace.state / "prefect", processes.days_of_runs(workspace.settings)
         server = stack.enter_context(processes.prefect_server(logs, home, listener, password, days))
     processes.bypass_proxy(api)
     stack.enter_context(temporary_settings({"api.url": api, "api.auth_string": password}))
