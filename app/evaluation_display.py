@@ -7,6 +7,7 @@ from datetime import date
 import click
 from pydantic_core import to_json
 
+from fupan.claims import Claim
 from fupan.evaluation.attempts import Attempt
 from fupan.evaluation.cases import Filed, QuestionCase
 from fupan.evaluation.changes import Changes
@@ -16,6 +17,7 @@ from fupan.evaluation.notices import cell, describe_case, describe_failure, summ
 from fupan.evaluation.tuning.snapshots import Tuning
 from fupan.evaluation.values import MetricChange
 from fupan.rows import Row
+from fupan.settings.fields import Value
 from fupan.voice import Voice
 from fupan.wording import printable
 from fupan.workspace import Workspace
@@ -141,14 +143,27 @@ class Display:
         yield from (f"    {line}" for line in details if line)
 
     def _metric(self, change: MetricChange) -> Iterator[str]:
-        figures = {"before": cell(change.before), "after": cell(change.after), "error": change.error or ""}
+        before, after = self._figures(change.metric, change.before, change.after)
+        figures = {"before": before, "after": after, "error": change.error or ""}
         said = self.voice.say(f"metric_change.{change.change}", metric=change.metric, **figures)
         yield f"{self.say('regression')} {said}" if change.regression else said
         for split in change.splits:
-            examples = "; ".join(f"{cell(e.key)}: {cell(e.before)} → {cell(e.after)}" for e in split.examples)
+            pairs = ((cell(e.key), *self._figures(change.metric, e.before, e.after)) for e in split.examples)
+            examples = "; ".join(f"{key}: {was} → {now}" for key, was, now in pairs)
             yield "    " + self.voice.say("metric_change.split", **dict(split) | {"examples": examples})
         if change.lost:
             yield "    " + self.voice.say("metric_change.lost", dimensions=self.voice.listed(change.lost))
+
+    def _figures(self, name: str, before: Value, after: Value) -> tuple[str, str]:
+        """As a report writes them, unless its rounding would hide the change."""
+        metric = self.workspace.settings.metrics.get(name)
+        was, now = (
+            self.voice.number(Claim(value=value, style="value", unit=metric.unit if metric else None, method="rows"))
+            if isinstance(value, int | float)
+            else cell(value)
+            for value in (before, after)
+        )
+        return (cell(before), cell(after)) if was == now and before != after else (was, now)
 
     def _rows(self, label: str, rows: Sequence[Row], count: int, most: int = MOST_ROWS) -> str:
         shown = [", ".join(map(cell, row.values())) for row in rows[:most]] + [f"… ({count})"] * (count > most)

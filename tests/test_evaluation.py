@@ -195,6 +195,14 @@ def test_against_passes_a_harmless_rewrite_after_the_data_has_changed(folder):
     assert folder.json("eval", "--against", "HEAD")["answers"] == []
 
 
+def test_against_rounds_figures_unless_that_hides_the_change(folder):
+    commit(stock(folder, gmv=GMV))
+    edit(folder, "sum(fare)", "sum(fare) + 0.25")
+    edit(folder, "filter (cancelled)", "filter (not cancelled)")
+    shown, rate = folder.run("eval", "--against", "HEAD").out, ORDERS.cancelled.mean()
+    assert f"{rate:.2%} → {1 - rate:.2%}" in shown and f"→ {ORDERS.fare.sum() + 0.25:.8g}" in shown
+
+
 def test_against_the_same_dictionary_still_tells_of_a_broken_reference(folder):
     commit(stock(folder, gmv=GMV, lost=asking("tips last week", "tips")))
     result = folder.json("eval", "--against", "HEAD", status=1)
