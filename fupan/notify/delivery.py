@@ -26,7 +26,7 @@ RETRY_SECONDS = 1.05
 LONGEST_WAIT_SECONDS = 10
 LONGEST_ROUND_SECONDS = 60
 REFUSALS_BEFORE_PASSING = 3
-# Each holds three connections to a PostgreSQL store.
+# Each holds one of the ten connections to a PostgreSQL store while it sends.
 MOST_THREADS = 8
 
 
