@@ -16,7 +16,7 @@ from fupan.settings.fields import Segment
 CALM: dict[Grain, int] = {"hour": 2, "day": 1}
 """So many buckets in a row that show it to be gone end an anomaly."""
 PATIENCE: dict[Grain, int] = {"hour": 24, "day": 3}
-"""So many without a flag end it anyway."""
+"""So many without a flag end it anyway. Closed days do not count."""
 STIRRED, LEANING, MOST_LEANING = 0.65, 0.5, 3
 HANDFUL = 5
 BUSY = 10
@@ -166,7 +166,8 @@ def _passing(watch: Watch, level: Level, row: int, at: int, direction: int) -> t
     sizes, reach = _exposure(level, row, at, direction, watch.aim.scales)
     # Once the expectation has given way to the anomaly, only earlier weeks can show that it has gone.
     accepted = np.logical_or.accumulate(judged.adapted[row] & (np.arange(len(actual)) >= at))
-    for later in range(at + 1, min(at + 1 + PATIENCE[grain], len(actual))):
+    following = at + 1 + np.flatnonzero(~watch.resting[at + 1 :])[: PATIENCE[grain]]
+    for waited, later in enumerate(following.tolist(), 1):
         score = direction * judged.score[row, later]
         if not np.isnan(score) and watch.aim.monitor.fixed:
             calm += 1
@@ -177,7 +178,7 @@ def _passing(watch: Watch, level: Level, row: int, at: int, direction: int) -> t
             if visible and going_on:
                 calm = calm + 1 if direction * (actual[later] - normal[later]) < going_on / 2 else 0
         # A later flag has a signal of its own, which takes over.
-        if score >= 1 or calm >= CALM[grain] or later == at + PATIENCE[grain]:
+        if score >= 1 or calm >= CALM[grain] or waited == PATIENCE[grain]:
             gone = (row, at) in level.outages and not actual[at : later + 1].any()
             ending: Ending = "back" if score >= 1 or calm else "new_normal" if accepted[later] else "faded"
             return watch.edge(later + 1), "new_normal" if gone else ending

@@ -1,21 +1,25 @@
 """Which hours of a table are in. Data that is late or lost is one problem, and not a drop in every metric."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from calendar import MONDAY, SUNDAY
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import pairwise
+from datetime import date, datetime, timedelta
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fupan.analysis.detect import HISTORY
 from fupan.incidents import Signal
+from fupan.inspection.calendar import whole_days
 from fupan.inspection.grid import Grain, Grid, floor, to_local, to_utc
 from fupan.inspection.rhythm import Rhythm, read_rhythm
 from fupan.inspection.rounds import CAUGHT_UP, REVISED, Progress, Round
 from fupan.investigation.loading import BUSY_HOUR, SECOND, declared_through, find_extent
-from fupan.periods import DAY, HOUR, midnight
+from fupan.investigation.steps import step_of
+from fupan.periods import DAY, HOUR, Period, midnight, steps_of
+from fupan.periods import Grain as Step
 from fupan.warehouse.door import Warehouse
 
 MISSED_AFTER_MARK, MISSED_AFTER_ROW = 4, 12
@@ -27,7 +31,11 @@ class Freshness:
     grid: Grid
     known: NDArray[np.bool_]
     """For each hour, whether all of its rows are in."""
+    closed: NDArray[np.bool_]
+    """Whether it is empty by the table's own calendar."""
     hourly: bool
+    step: Step | None
+    """Of a table with one row a week, month, quarter or year."""
     regular: bool
     zoned: bool
     due: datetime
@@ -36,10 +44,21 @@ class Freshness:
     progress: Progress
 
     def known_on(self, grid: Grid) -> NDArray[np.bool_]:
-        """A bucket is known if all of its hours are. Without a zone, rows cannot tell the two 01:00 hours apart."""
-        counted = np.concatenate([[0], np.cumsum(self.known)])[[self.grid.index(edge) for edge in grid.edges]]
-        hours = [(end - start) // HOUR for start, end in pairwise(grid.edges)]
-        return np.asarray((np.diff(counted) >= hours) & (self.zoned | ~grid.repeated))
+        """Without a zone, rows cannot be placed in the hours around a change of clocks."""
+        return np.asarray(self._throughout(self.known, grid) & (self.zoned | ~grid.blurred))
+
+    def closed_on(self, grid: Grid) -> NDArray[np.bool_]:
+        return self._throughout(self.closed, grid)
+
+    def revised_from(self, start: datetime, grain: Grain) -> datetime:
+        """A window's start, moved back by the closed days within it, so that Monday still sees Friday."""
+        end, hours = self.grid.index(start + REVISED[grain]), REVISED[grain] // HOUR
+        counted = np.flatnonzero(~whole_days(self.grid, self.closed)[:end])[-hours:]
+        return min(start, floor(self.grid.edges[counted[0]], grain, self.grid.zone)) if len(counted) else start
+
+    def _throughout(self, hours: NDArray[np.bool_], grid: Grid) -> NDArray[np.bool_]:
+        counted = np.concatenate([[0], np.cumsum(hours)])[[self.grid.index(edge) for edge in grid.edges]]
+        return np.asarray(np.diff(counted) >= [(end - start) // HOUR for start, end in pairwise(grid.edges)])
 
 
 @dataclass(frozen=True)
@@ -63,24 +82,63 @@ def check_table(warehouse: Warehouse, round: Round, name: str, grain: Grain | No
     end = len(grid) if rhythm.hourly and grain != "day" else grid.index(floor(due, "day", zone))
     judged_from, since = round.window(f"table:{name}", definition, "hour", grid.edges[end])
 
-    known = np.zeros(len(grid), bool)
-    if len(rhythm.busy):
+    known, closed, step = np.zeros(len(grid), bool), rhythm.closed, _step(warehouse, name, rhythm)
+    last = None if len(rhythm.busy) else find_extent(warehouse, name, to_local(due, zone)).last
+    if step and (dated := _days(rhythm) or ([last.date()] if last else [])):
+        *ended, current = _steps(dated, step, to_local(due, zone).date())
+        known[: grid.index(to_utc(current.span[0], zone))] = True
+        closed, holes = rhythm.rows == 0, list(_empty_steps(grid, end, ended, dated))
+    elif len(rhythm.busy):
         known[rhythm.busy[0] : end] = True
         mark = _watermark(warehouse, name, rhythm)
         holes = list(_empty_stretches(rhythm, end) if mark is None else _beyond(rhythm, end, mark))
     else:
-        last = find_extent(warehouse, name, to_local(due, zone)).last
         holes = [Hole(0, end, to_utc(last, zone) if last else grid.edges[0], 0)]
+
+    def told_at(hour: int) -> datetime:
+        """Nothing is known of a day's totals before the day has ended."""
+        ends = grid.edges[hour + 1]
+        return ends if rhythm.hourly else to_utc(midnight(to_local(grid.edges[hour], zone).date() + DAY), zone)
+
     signals = []
     for hole in holes:
         known[hole.first : hole.end] = False
-        resumed = next((grid.edges[hour + 1] for hour in rhythm.busy[rhythm.busy >= hole.end] if hour < end), None)
-        for hour in range(max(hole.stale_from, grid.index(judged_from)), hole.end):
-            signals.append(Signal("stale", name, hole.start, grid.edges[hour + 1], resumed, "gap"))
+        resumed = next((told_at(hour) for hour in rhythm.busy[rhythm.busy >= hole.end] if hour < end), None)
+        for ends in dict.fromkeys(map(told_at, range(max(hole.stale_from, grid.index(judged_from)), hole.end))):
+            signals.append(Signal("stale", name, hole.start, ends, resumed, "gap"))
     through = grid.edges[np.flatnonzero(known)[-1] + 1 if known.any() else 0]
     progress = Progress(definition=definition, since=since, through=through)
     zoned = warehouse.table(name).zoned
-    return Freshness(grid, known, rhythm.hourly, rhythm.regular, zoned, due, signals, judged_from, progress)
+    return Freshness(
+        grid, known, closed, rhythm.hourly, step, rhythm.regular, zoned, due, signals, judged_from, progress
+    )
+
+
+def _days(rhythm: Rhythm) -> list[date]:
+    days: list[date] = np.unique(rhythm.grid.clock[rhythm.busy].astype("datetime64[D]")).tolist()
+    return days
+
+
+def _step(warehouse: Warehouse, name: str, rhythm: Rhythm) -> Step | None:
+    if stated := warehouse.dictionary.tables[name].grain:
+        return None if stated in ("hour", "day") else stated
+    return None if rhythm.hourly else step_of(_days(rhythm))
+
+
+def _steps(dated: Sequence[date], step: Step, today: date) -> list[Period]:
+    """From the first row's to today's. A Sunday or a Monday names the week that it starts, and another day its end."""
+    named = dated[-1].weekday()
+    return steps_of(Period(dated[0], today), step, named if named in (SUNDAY, MONDAY) else named + 1)
+
+
+def _empty_steps(grid: Grid, end: int, ended: Sequence[Period], dated: Sequence[date]) -> Iterator[Hole]:
+    """A step's row is due when the step has ended."""
+    for filled, run in groupby(ended, lambda step: any(day in step for day in dated)):
+        if not filled:
+            steps = list(run)
+            start, due, stop = (to_utc(edge, grid.zone) for edge in (*steps[0].span, steps[-1].span[1]))
+            closes = end if steps[-1] == ended[-1] else grid.index(stop)
+            yield Hole(grid.index(start), closes, start, grid.index(due) - 1)
 
 
 def _watermark(warehouse: Warehouse, name: str, rhythm: Rhythm) -> datetime | None:

@@ -66,6 +66,11 @@ class Grid:
         """The hours that the wall clock cannot tell apart."""
         return np.isin(self.clock, self.clock[1:][self.clock[1:] == self.clock[:-1]])
 
+    @cached_property
+    def blurred(self) -> NDArray[np.bool_]:
+        """Those, and the hour that takes in any row whose time the wall clock skipped."""
+        return np.asarray(self.repeated | (np.diff(self.clock, prepend=self.clock[:1]) > np.timedelta64(self.step)))
+
     def index(self, moment: datetime) -> int:
         """The bucket that holds the moment, which is also the number of buckets that are complete by then."""
         return max(bisect_right(self.edges, moment) - 1, 0)

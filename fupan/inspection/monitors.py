@@ -12,14 +12,15 @@ from sqlglot import exp
 from fupan.analysis.detect import HISTORY, Judged, Kind, Series, judge
 from fupan.analysis.panel import Floats
 from fupan.errors import InputError
-from fupan.inspection.calendar import unusual_buckets
+from fupan.inspection.calendar import unusual_buckets, whole_days
 from fupan.inspection.freshness import Freshness
 from fupan.inspection.grid import STEPS, Grain, Grid
 from fupan.inspection.history import History, Key, Wanted, fingerprint, read_history
 from fupan.inspection.outages import Onsets, hold_outages
 from fupan.inspection.rounds import Progress, Round
 from fupan.investigation.scope import resolve_segment
-from fupan.periods import WEEK
+from fupan.periods import MONTHS_IN, WEEK
+from fupan.periods import Grain as Step
 from fupan.semantic.algebra import evaluate, written
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.parts import leaf, row_count
@@ -109,6 +110,8 @@ class Watch:
     """The grid's first judged bucket."""
     ordinary: NDArray[np.bool_]
     """The grid's buckets that are known, and no holiday."""
+    resting: NDArray[np.bool_]
+    """The judged buckets that lie in closed days."""
     levels: list[Level]
     progress: Progress
 
@@ -133,6 +136,8 @@ def take_aim(warehouse: Warehouse, name: str) -> Aim:
         measure = dictionary.measure(dictionary.find(monitor.metric))
         if untimed := [table for table in measure.tables if not dictionary.tables[table].time]:
             raise InputError(f"table {untimed[0]} has no `time`, so it has no hours to watch. Add one.")
+        for table in measure.tables:
+            _require_learnable(monitor, table, dictionary.tables[table].grain)
         require_computable(warehouse, measure)
         for dimension in monitor.by:
             require_dimension(warehouse, measure, dimension)
@@ -141,6 +146,15 @@ def take_aim(warehouse: Warehouse, name: str) -> Aim:
                 f"a rate is a fraction here. For {monitor.above:g}%, write {(monitor.above or 0) / 100:g}."
             )
         return Aim(name, monitor, measure, resolve_segment(warehouse, [measure], monitor.where))
+
+
+def _require_learnable(monitor: Monitor, table: str, step: Step | None) -> None:
+    if step in MONTHS_IN and not (monitor.fixed and step == "month"):
+        remedy = "Give `above` or `below`, or review" if step == "month" else "Review"
+        raise InputError(
+            f"table {table} is kept by {step}, which is too seldom to learn what is normal. "
+            f"{remedy} it with `fupan retro`."
+        )
 
 
 def watch_monitor(warehouse: Warehouse, round: Round, aim: Aim, tables: Sequence[Freshness]) -> Watch | None:
@@ -155,6 +169,7 @@ def watch_monitor(warehouse: Warehouse, round: Round, aim: Aim, tables: Sequence
     rule = aim.monitor.model_dump_json(exclude={"notify", "urgency"})
     definition = fingerprint(warehouse, aim.wanted([]), Grid.between(due, due, grain, zone)) + rule
     judged_from, since = round.window(f"monitor:{aim.name}", definition, grain, due)
+    judged_from = min(table.revised_from(judged_from, grain) for table in tables)
     grid = Grid.between(judged_from - STEPS[grain] * (HISTORY[grain] + 1), due, grain, zone)
     known = np.logical_and.reduce([table.known_on(grid) for table in tables])
     first, end = grid.index(judged_from), np.flatnonzero(known).max(initial=-1) + 1
@@ -169,10 +184,15 @@ def watch_monitor(warehouse: Warehouse, round: Round, aim: Aim, tables: Sequence
     if aim.measure.shape == "quantile" and not (aim.monitor.fixed or all(table.regular for table in tables)):
         for level in levels:
             level.judged.score[level.volume < LEAST_RANKED] = np.nan
+    closed = np.logical_and.reduce([table.closed_on(grid) for table in tables])
+    resting = whole_days(grid, closed)[first:]
+    # No limit is meant for the hours of a shut door, and the detector does not know that it may be shut on a holiday.
+    for level in levels:
+        level.judged.score[:, closed[first:] if aim.monitor.fixed else resting] = np.nan
     ordinary = known[:end] & ~unusual_buckets(round.workspace, grid, [aim.scope])[0]
     series = sum(len(level.keys) for level in levels)
     progress = Progress(definition=definition, since=since, through=grid.edges[-1], series=series)
-    return Watch(aim, grid, first, ordinary, levels, progress)
+    return Watch(aim, grid, first, ordinary, resting, levels, progress)
 
 
 def _judge(

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from sqlglot import exp
 
 from fupan.analysis.panel import Floats
-from fupan.inspection.calendar import unusual_buckets
+from fupan.inspection.calendar import closed_hours, unusual_buckets, whole_days
 from fupan.inspection.grid import Grid
 from fupan.inspection.history import Wanted, fingerprint, read_history
 from fupan.inspection.rounds import Round
@@ -19,6 +20,7 @@ from fupan.semantic.parts import Part, row_count
 from fupan.warehouse.door import Warehouse
 
 LIKE_STRETCHES = {WEEK: 8, DAY: 14}
+FEWEST_STAMPS = 7
 
 
 @dataclass(frozen=True)
@@ -28,22 +30,30 @@ class Rhythm:
     last: Floats
     """The second within each hour of its last row."""
     unusual: NDArray[np.bool_]
+    closed: NDArray[np.bool_]
+    hourly: bool
+    """Whether rows have a time of day. If not, a day's rows are all in its first hour."""
 
     @cached_property
     def busy(self) -> NDArray[np.int64]:
         return np.flatnonzero(self.rows)
 
     @cached_property
-    def hourly(self) -> bool:
-        """Whether rows have a time of day."""
-        hours = self.grid.clock[self.busy].astype("datetime64[h]").astype(int) % 24
-        return bool(self.last.any()) or len(set(hours)) != 1
+    def resting(self) -> NDArray[np.bool_]:
+        """The hours of closed days."""
+        return whole_days(self.grid, self.closed)
 
     @cached_property
     def regular(self) -> bool:
-        """Whether it has the very same rows day after day, as an aggregate has. Then one missing row tells."""
-        later = self.busy[self.busy >= self.busy.min(initial=len(self.grid)) + 24]
-        return len(later) >= 3 and bool(np.mean(self.rows[later] == self.rows[later - 24]) >= 0.85)
+        """Whether it has the very same rows each day or each week, as an aggregate has. Then one missing row tells."""
+        clock, busy = self.grid.clock, self.busy
+
+        def repeats(period: timedelta) -> bool:
+            earlier = clock[busy] - np.timedelta64(period)
+            same = (self.rows[busy] == self.rows[np.searchsorted(clock, earlier)])[earlier >= clock[busy[:1]]]
+            return len(same) >= 3 and bool(same.mean() >= 0.85)
+
+        return any(map(repeats, (DAY, WEEK)))
 
     @cached_property
     def flowing(self) -> bool:
@@ -70,6 +80,9 @@ class Rhythm:
         """The rows that may be counted on. The lower quartile allows for weekends among the days, and for luck."""
         if end <= first:
             return 0
+        if (resting := self.resting[first:end]).any():
+            runs = first + np.flatnonzero(np.diff(resting, prepend=True, append=True)).reshape(-1, 2)
+            return sum(self.usual(*run) for run in runs.tolist())
         if like := self.like(first, end):
             return float(sorted(self.rows[each].sum() for each in like)[(len(like) - 1) // 4])
         return float(self.rows.sum()) if (end - first) * HOUR >= DAY else 0
@@ -99,4 +112,16 @@ def read_rhythm(warehouse: Warehouse, round: Round, name: str, grid: Grid) -> tu
     # Without a zone, the rows of autumn's two 01:00 hours all fall in one of them.
     for pair in [] if zoned else np.flatnonzero(grid.repeated).reshape(-1, 2):
         counts[pair], seconds[pair] = counts[pair].mean(), seconds[pair].max()
-    return Rhythm(grid, counts, seconds, unusual), fingerprint(warehouse, wanted, grid)
+    days = grid.clock.astype("datetime64[D]")
+    if not (hourly := _has_time_of_day(grid, counts, seconds)):
+        counts, seconds = np.bincount(np.searchsorted(days, days), counts, len(grid)).astype(float), 0 * seconds
+    rhythm = Rhythm(grid, counts, seconds, unusual, closed_hours(round.workspace, grid, counts), hourly)
+    return rhythm, fingerprint(warehouse, wanted, grid)
+
+
+def _has_time_of_day(grid: Grid, rows: Floats, last: Floats) -> bool:
+    """A day's totals may be stamped with the time of their load, or in another zone, whose midnight moves in ours."""
+    busy = grid.clock[rows > 0]
+    hours, days = set(busy.astype("datetime64[h]").astype(int) % 24), set(busy.astype("datetime64[D]"))
+    once_a_day = len(days) >= FEWEST_STAMPS and len(days) == len(busy) and max(hours) - min(hours) <= 2
+    return not (once_a_day or (len(hours) == 1 and not last.any()))

@@ -143,10 +143,20 @@ def choose_scale(kind: Kind, past: Grid, volume: Grid | None) -> tuple[Scale, Gr
         rows = mean(volume, (1, 2))
         randomness = mean(np.diff(volume.reshape(len(past), 1, -1)) ** 2, 2) / (2 * rows)
         row = np.where(usual > 0, usual / typical(volume), mean(size, (1, 2)) / rows)
-        lump = np.nan_to_num(row * np.minimum(randomness, 1), posinf=0)
+        lump = np.nan_to_num(row * np.minimum(randomness, 1) * ~by_timetable(volume), posinf=0)
     else:
         lump = np.where((usual == 0) & ((nonzero > 0).sum(1, keepdims=True) > 2), rare, 0)
     lump = (lump / unit).astype(np.float32)
     signed = total((past < 0).astype(np.float32), (1, 2)) > 0.02 * count(past, (1, 2))
     offset = ANSCOMBE * lump + np.where(signed, 50 + lump, np.where(lump > 0, 1e-6, 0.02)).astype(np.float32)
     return Amounts(lump, offset, signed, kind in ("count", "sum")), unit
+
+
+def by_timetable(rows: Grid) -> Flags:
+    """Whether the same rows come week after week, as the totals of opening hours do. Chance repeats under half."""
+    later, earlier = rows[:, 7:], rows[:, :-7]
+    same, either = (
+        flags.sum((1, 2), keepdims=True) for flags in ((later == earlier) & (later > 0), later + earlier > 0)
+    )
+    kept: Flags = (same >= 10) & (same >= 0.7 * either)
+    return kept

@@ -6,7 +6,7 @@ import numpy as np
 
 from fupan.analysis.detect.day import Day, judge_day
 from fupan.analysis.detect.series import HISTORY, Judged, Series
-from fupan.analysis.panel import Floats, Ints
+from fupan.analysis.panel import Flags, Floats, Ints
 
 FEWEST_DAYS = {"hour": 6, "day": 7}
 CHUNK = 400_000
@@ -35,7 +35,12 @@ def judge(series: Series, first: int = 0, family: int = 1) -> Judged:
             values, volume = read(series, chunk, places)
             skipped = unusual[chunk].take(places, 1) | (places < 0)
             values[skipped] = np.nan
-            rows = np.flatnonzero((values == values).any(2).sum(1) >= FEWEST_DAYS[series.grain])
+            seen = (values == values).any(2)
+            if series.kind != "share":
+                # A holiday may be like a closed day, so it is judged with them in view.
+                closed = closed_days(values, seen) & ~unusual[chunk, today].any(1, keepdims=True)
+                values[closed], seen = np.nan, seen & ~closed
+            rows = np.flatnonzero(seen.sum(1) >= FEWEST_DAYS[series.grain])
             if not len(rows):
                 continue
             if volume is not None:
@@ -49,6 +54,13 @@ def judge(series: Series, first: int = 0, family: int = 1) -> Judged:
             for field in fields(Judged):
                 getattr(judged, field.name)[cells] = getattr(part, field.name)[:, wanted]
     return judged
+
+
+def closed_days(past: Floats, seen: Flags) -> Flags:
+    """The weekdays that are nearly always all zero, if today's is not. They would pass for days without noise."""
+    weeks, active = (days.reshape(len(past), -1, 7).sum(1) for days in (seen, (abs(past) > 0).any(2)))
+    open_today = (weeks[:, :1] >= 2) & (4 * active[:, :1] >= 3 * weeks[:, :1])
+    return np.tile(open_today & (weeks >= 2) & (4 * active <= weeks), past.shape[1] // 7)
 
 
 def lay_out(series: Series, days: Ints, slots: Ints) -> Ints:
