@@ -161,6 +161,14 @@ def test_an_action_is_measured_by_the_months_around_it(folder):
     assert [found["outcome"], found["before"]["value"], found["after"]["value"]] == expected
 
 
+@pytest.mark.parametrize("grain", ["", "grain: month, "])
+def test_the_first_of_a_month_is_no_rise(folder, grain):
+    folder.write(MONTHS.replace("time:", f"{grain}time:") + "monitors: {m: {metric: sales}}", months=sold("MS"))
+    for command in (["inspect", "--at", "2025-08-02T09:00"], ["diagnose", "why did sales fall in August 2025"]):
+        said = folder.run(*command).out
+        assert "is kept by month" in said and "Rise" not in said and "rose" not in said
+
+
 def test_a_month_that_is_still_going_on_is_left_out(books, monkeypatch):
     monkeypatch.setattr("fupan.investigation.confirm.local_now", lambda _: pd.Timestamp("2026-03-10").to_pydatetime())
     report = books.retro("starts", "--period", "2026-02..2026-03")

@@ -136,8 +136,6 @@ def take_aim(warehouse: Warehouse, name: str) -> Aim:
         measure = dictionary.measure(dictionary.find(monitor.metric))
         if untimed := [table for table in measure.tables if not dictionary.tables[table].time]:
             raise InputError(f"table {untimed[0]} has no `time`, so it has no hours to watch. Add one.")
-        for table in measure.tables:
-            _require_learnable(monitor, table, dictionary.tables[table].grain)
         require_computable(warehouse, measure)
         for dimension in monitor.by:
             require_dimension(warehouse, measure, dimension)
@@ -148,17 +146,23 @@ def take_aim(warehouse: Warehouse, name: str) -> Aim:
         return Aim(name, monitor, measure, resolve_segment(warehouse, [measure], monitor.where))
 
 
-def _require_learnable(monitor: Monitor, table: str, step: Step | None) -> None:
-    if step in MONTHS_IN and not (monitor.fixed and step == "month"):
-        remedy = "Give `above` or `below`, or review" if step == "month" else "Review"
-        raise InputError(
-            f"table {table} is kept by {step}, which is too seldom to learn what is normal. "
-            f"{remedy} it with `fupan retro`."
-        )
+def require_learnable(aim: Aim, steps: Sequence[Step | None]) -> None:
+    """`steps` are those of its tables."""
+    for table, step in zip(aim.measure.tables, steps, strict=True):
+        if step in MONTHS_IN and not (aim.monitor.fixed and step == "month"):
+            rule = ", or monitor it with `above` or `below`" * (step == "month")
+            raise InputError(
+                f"table {table} is kept by {step}, which is too seldom to learn what is normal. "
+                f"Review it with `fupan retro`{rule}."
+            )
 
 
 def watch_monitor(warehouse: Warehouse, round: Round, aim: Aim, tables: Sequence[Freshness]) -> Watch | None:
     """None while none of the buckets to judge is in."""
+    with warehouse.dictionary.blaming(("monitors", aim.name), f"monitor {aim.name}"):
+        for name, table in zip(aim.measure.tables, tables, strict=True):  # The rows show a step that is not stated.
+            _require_learnable(aim.monitor, name, table.step)
+    require_learnable(aim, [table.step for table in tables])
     hourly = all(table.hourly for table in tables)
     grain: Grain = aim.monitor.grain or ("hour" if hourly else "day")
     if grain == "hour" and not hourly:
