@@ -56,6 +56,8 @@ class Signal:
     """Before `start`, if it was plainly under way by then."""
     stirred: datetime | None = None
     """When it first came near the threshold. A weaker sibling may cross it hours after the first."""
+    lasted: datetime | None = None
+    """After `end`, if it went on once the detector had accepted it."""
     worst: datetime | None = None
     actual: float | None = None
     expected: float | None = None
@@ -185,6 +187,10 @@ class Incident(Frozen):
     @property
     def end(self) -> datetime:
         return max(strand.end for strand in self.strands)
+
+    @property
+    def lasted(self) -> datetime:
+        return max(strand.lasted or strand.end for strand in self.strands)
 
     @property
     def subjects(self) -> list[str]:

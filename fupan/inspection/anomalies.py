@@ -51,7 +51,7 @@ def find_anomalies(watch: Watch) -> Iterator[Signal]:
             yardstick = max(whole, HANDFUL) if aim.counts else whole
             for level, bucket, rows in zip(watch.levels, buckets, _standing(buckets, parents, ranked), strict=True):
                 for row in np.flatnonzero(rows).tolist():
-                    over_at, ending = _passing(watch, level, row, at, direction)
+                    over_at, ending, lasted = _passing(watch, level, row, at, direction)
                     yield Signal(
                         "anomaly",
                         aim.name,
@@ -69,6 +69,7 @@ def find_anomalies(watch: Watch) -> Iterator[Signal]:
                         share=float(bucket.size[row]) / whole,
                         began=watch.edge(_onset(level, row, at, direction)),
                         stirred=_stirring(watch, level, row, at, direction),
+                        lasted=lasted,
                         worst=watch.edge(at),
                         actual=float(level.actual[row, at]),
                         expected=float(level.judged.expected[row, at]),
@@ -158,9 +159,11 @@ def _stirring(watch: Watch, level: Level, row: int, at: int, direction: int) -> 
     return watch.edge(first + int(np.argmax(direction * level.judged.score[row, first : at + 1] >= STIRRED)))
 
 
-def _passing(watch: Watch, level: Level, row: int, at: int, direction: int) -> tuple[datetime | None, Ending]:
+def _passing(
+    watch: Watch, level: Level, row: int, at: int, direction: int
+) -> tuple[datetime | None, Ending, datetime | None]:
     """An empty night shows nothing either way, and a value that is still nearer the anomaly shows it going on."""
-    judged, grain, calm = level.judged, watch.grid.grain, 0
+    judged, grain, calm, lasted = level.judged, watch.grid.grain, 0, None
     actual, expected = level.actual[row], judged.expected[row]
     bounds = (judged.high if direction > 0 else judged.low)[row]
     sizes, reach = _exposure(level, row, at, direction, watch.aim.scales)
@@ -177,12 +180,13 @@ def _passing(watch: Watch, level: Level, row: int, at: int, direction: int) -> t
             visible = going_on >= 0.6 * abs(bounds[later] - expected[later]) or sizes[later] >= sizes[at] / 2
             if visible and going_on:
                 calm = calm + 1 if direction * (actual[later] - normal[later]) < going_on / 2 else 0
+                lasted = watch.edge(later + 1) if accepted[later] and not calm else lasted
         # A later flag has a signal of its own, which takes over.
         if score >= 1 or calm >= CALM[grain] or waited == PATIENCE[grain]:
             gone = (row, at) in level.outages and not actual[at : later + 1].any()
             ending: Ending = "back" if score >= 1 or calm else "new_normal" if accepted[later] else "faded"
-            return watch.edge(later + 1), "new_normal" if gone else ending
-    return None, "back"
+            return watch.edge(later + 1), "new_normal" if gone else ending, lasted
+    return None, "back", lasted
 
 
 def _exposure(level: Level, row: int, at: int, direction: int, scales: bool) -> tuple[Floats, Floats]:

@@ -139,6 +139,7 @@ def _joined(earlier: Signal, later: Signal) -> Signal:
         start=min(earlier.start, later.start),
         began=min(each.began or each.start for each in (earlier, later)),
         end=last.end,
+        lasted=last.lasted,
         over_at=last.over_at,
         ending=last.ending,
         notify=later.notify,

@@ -159,9 +159,6 @@ def require_learnable(aim: Aim, steps: Sequence[Step | None]) -> None:
 
 def watch_monitor(warehouse: Warehouse, round: Round, aim: Aim, tables: Sequence[Freshness]) -> Watch | None:
     """None while none of the buckets to judge is in."""
-    with warehouse.dictionary.blaming(("monitors", aim.name), f"monitor {aim.name}"):
-        for name, table in zip(aim.measure.tables, tables, strict=True):  # The rows show a step that is not stated.
-            _require_learnable(aim.monitor, name, table.step)
     require_learnable(aim, [table.step for table in tables])
     hourly = all(table.hourly for table in tables)
     grain: Grain = aim.monitor.grain or ("hour" if hourly else "day")

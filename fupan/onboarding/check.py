@@ -12,7 +12,7 @@ from sqlglot import exp
 from fupan.claims import Frozen
 from fupan.errors import FupanError, InputError, Refusal, suggest
 from fupan.inspection.chains import require_channels, resolve_chain
-from fupan.inspection.monitors import take_aim
+from fupan.inspection.monitors import require_learnable, take_aim
 from fupan.investigation import soundness
 from fupan.investigation.calendar import require_schedules
 from fupan.investigation.loading import declared_through
@@ -138,7 +138,7 @@ def _checks(warehouse: Warehouse) -> Iterator[Callable[[], object]]:
     yield partial(find_occasions, warehouse.workspace, [])
     yield from (partial(_check_campaign, warehouse, name) for name in settings.campaigns)
     yield from (partial(soundness.require_event, warehouse, name) for name in settings.events)
-    yield from (partial(take_aim, warehouse, name) for name in settings.monitors)
+    yield from (partial(_check_monitor, warehouse, name) for name in settings.monitors)
     yield from (partial(resolve_chain, warehouse.dictionary, name) for name in settings.chains)
     yield from (partial(require_channel, warehouse.workspace, name) for name in settings.channels)
     yield partial(require_schedules, warehouse.dictionary)
@@ -160,6 +160,12 @@ def _check_table(warehouse: Warehouse, name: str, proven: bool) -> None:
         declared_through(warehouse, name)
     if warehouse.dictionary.tables[name].key and not proven:
         warehouse.require_unique(frozenset([name]))
+
+
+def _check_monitor(warehouse: Warehouse, name: str) -> None:
+    aim, dictionary = take_aim(warehouse, name), warehouse.dictionary
+    with dictionary.blaming(("monitors", name), f"monitor {name}"):
+        require_learnable(aim, [dictionary.tables[table].grain for table in aim.measure.tables])
 
 
 def _check_role(workspace: Workspace, name: str) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 from fupan.onboarding.check import Problem
 from fupan.onboarding.phrases import say
 from fupan.onboarding.yaml_text import block, flow
+from fupan.periods import MONTHS_IN
 from fupan.settings import Settings
 from fupan.wording import printable
 from fupan.workspace import Workspace
@@ -81,7 +82,8 @@ class Sketch:
             yield from self._entry(("metrics", name))
             for key, value in metric.items():
                 yield from self._entry(("metrics", name, key), value)
-        if watched := next((name for name, each in self.metrics.items() if each.get("table") in self.days), None):
+        frequent = [table for table in self.days if self.tables[table].get("grain") not in MONTHS_IN]
+        if watched := next((name for name, each in self.metrics.items() if each.get("table") in frequent), None):
             dimensions = self.tables[self.metrics[watched]["table"]].get("dimensions", [])
             monitor = {"metric": watched, "by": [each for each in dimensions if isinstance(each, str)][:1]}
             yield from ["", f"# {self.say('monitors')}", "# monitors:", f"#   {flow(watched)}: {flow(monitor)}"]

@@ -73,7 +73,7 @@ class Notices(Page):
 
     def ending(self, incident: Incident) -> Markup:
         kind = incident.kind if incident.ending == "back" else incident.ending
-        return self.say(f"ending.{kind}", until=self.voice.moment(incident.end))
+        return self.say(f"ending.{kind}", until=self.voice.moment(incident.lasted))
 
     def handled(self, incident: Incident) -> Markup:
         if not (held := incident.held(self.now)):
