@@ -103,3 +103,14 @@ def test_empty_values_and_repeated_rows_are_harmless():
 def test_bad_input_is_named(frame, message):
     with pytest.raises(InputError, match=message):
         fupan.detect(frame)
+
+
+@pytest.mark.parametrize("weekdays", [(0, 1, 2, 3, 4), (0, 2, 4), (0,)])
+@pytest.mark.parametrize("digits", [0, 2])
+def test_closed_days_filled_with_zeros_change_nothing(weekdays, digits):
+    days = pd.date_range("2026-01-05", "2026-04-13")
+    is_open = days.day_of_week.isin(weekdays)
+    values = np.random.default_rng(0).normal(1000, 60, len(days)).round(digits) * is_open
+    values[-1] = 400
+    frame = pd.DataFrame({"series_id": "a", "ts": days, "value": values})
+    assert list(fupan.detect(frame).ts) == [days[-1]]

@@ -7,7 +7,7 @@ import numpy as np
 from fupan.analysis.detect.bars import CALM, set_bars
 from fupan.analysis.detect.baseline import Baseline, fit_baseline
 from fupan.analysis.detect.noise import Noise, fit_noise
-from fupan.analysis.detect.robust import Grid, count, fill, median, typical
+from fupan.analysis.detect.robust import Grid, count, fill, median, total, typical
 from fupan.analysis.detect.scales import Amounts, Scale, Shares, choose_scale
 from fupan.analysis.detect.series import Judged, Kind
 from fupan.analysis.detect.tails import find_notable, measure_tails
@@ -46,6 +46,7 @@ def judge_day(kind: Kind, past: Grid, past_volume: Grid | None, day: Day, family
     baseline = fit_baseline(past, weights, scale.cushion, scale.step(weights))
     usual = scale.confine(baseline.past)
     misses = scale.forward(past, weights) - scale.forward(usual, weights)
+    misses[np.broadcast_to(closed_hours(past), past.shape)] = np.nan
     noise = fit_noise(scale, misses, usual, weights)
     misses /= noise.deviation(usual, weights)
     tails = measure_tails(misses, np.where(scale.events(usual, weights) > 5, misses, np.nan), family)
@@ -80,6 +81,14 @@ def judge_day(kind: Kind, past: Grid, past_volume: Grid | None, day: Day, family
     expected = np.clip(np.where(returned, settled, expected), least, most)
     middle, bottom, top = ((grid * unit)[:, 0].astype(float) for grid in (expected, low, high))
     return Judged(middle, bottom, top, score[:, 0].astype(float), (shifted & ~returned)[:, 0])
+
+
+def closed_hours(past: Grid) -> Flags:
+    """Hours that are always zero while the others hardly ever are. They would pass for hours without noise."""
+    active, days = total((abs(past) > 0).astype(np.float32), 1), count(past, 1)
+    opening = ((active == 0) | (active >= 0.75 * days)).all(2, keepdims=True) & (active > 0).any(2, keepdims=True)
+    closed: Flags = opening & (active == 0)
+    return closed
 
 
 def find_normals(
