@@ -298,3 +298,34 @@ def test_a_noun_beside_a_value_adds_no_split_and_no_column(places, question, row
 )
 def test_a_name_that_the_data_lacks_is_not_made_of_words_that_it_has(places, question, unknown):
     assert ask(places, question).unknown == [unknown]
+
+
+KEPT = """
+tables:
+  totals: {{source: totals.parquet, time: day, grain: {grain}}}
+metrics:
+  revenue: {{table: totals, sql: sum(amount)}}
+"""
+
+
+def test_a_table_of_months_covers_whole_months_and_has_no_weekdays(folder):
+    totals = pd.DataFrame({"day": pd.date_range("2024-01-01", "2026-02-01", freq="MS"), "amount": 280.0})
+    with open_warehouse(Workspace.open(folder.write(KEPT.format(grain="month"), totals=totals).path)) as warehouse:
+        assert ask(warehouse, "average daily revenue in February 2026").rows == [{"revenue_per_day": 10}]
+        for question in ("revenue in 2025 except March", "2025年除了3月的revenue"):
+            assert ask(warehouse, question).rows == [{"revenue": 11 * 280}]
+        for question in ("revenue on weekends in 2025", "revenue in March 2025 except 2025-03-01"):
+            assert "kept by month" in ask(warehouse, question).sentence
+
+
+def test_a_daily_average_tells_of_the_days_without_rows(folder):
+    totals = pd.DataFrame({"day": pd.bdate_range("2026-01-01", "2026-03-17"), "amount": 28.0})
+    with open_warehouse(Workspace.open(folder.write(KEPT.format(grain="day"), totals=totals).path)) as warehouse:
+        reply = ask(warehouse, "average daily revenue in February")
+        assert reply.rows == [{"revenue_per_day": 20}]
+        assert reply.notes == ["The average is over all 28 days, though only 20 of them had rows."]
+        assert ask(warehouse, "average daily revenue on weekdays in February").notes == []
+
+
+def test_hours_across_midnight_say_which_day_they_belong_to(warehouse):
+    assert any("after midnight" in note for note in ask(warehouse, "orders from 22:00 to 02:00 on Feb 6").notes)

@@ -8,12 +8,12 @@ from typing import get_args
 from sqlglot import exp
 
 from fupan.errors import Refusal
-from fupan.investigation.query import Answer, Query, require_distinct
+from fupan.investigation.query import Answer, Query, require_distinct, require_whole
 from fupan.lookups import CALENDAR, HOUR, TIME, WEEKDAY, WEEKEND, Lookup
 from fupan.periods import Grain, Period, around
 from fupan.semantic import terms
 from fupan.semantic.binding import Binding
-from fupan.semantic.compiler import Compiled, in_order
+from fupan.semantic.compiler import Compiled, Selection, in_order
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import column
 from fupan.semantic.parts import leaf, row_count
@@ -49,6 +49,7 @@ class Plan:
         lookup, period = self.lookup, _period(self.lookup.period)
         for measure in self.measures:
             require_computable(self.warehouse, measure)
+        self._require_fine_rows()
         require_distinct([*lookup.splits, *self.columns])
         query = self._query(lookup, period)
         compiled = self._figures(lookup, period, query)
@@ -69,6 +70,25 @@ class Plan:
     def columns(self) -> list[str]:
         lookup = self.lookup
         return [lookup.column(name, figure) for name in lookup.metrics for figure in lookup.figures]
+
+    def _require_fine_rows(self) -> None:
+        """A month's row has a date, but that is not the weekday or the day on which its business was done."""
+        lookup = self.lookup
+        used = set(filter(self._of_time, [*lookup.by, *lookup.scope, *lookup.excluded, lookup.per or ""]))
+        grain: Grain | None = "hour" if HOUR in used else "day" if used else None
+        for table in {table for measure in self.measures for table in measure.tables}:
+            for days in [None, *map(Period.parse, lookup.days)]:
+                require_whole(table, self.warehouse.dictionary.tables[table].grain, grain, days)
+
+    def days_with_rows(self, period: Period | None) -> int | None:
+        """None unless a daily average counts the days without rows, of one table that is kept by day or finer."""
+        if self.lookup.per != "day" or all(measure.pools for measure in self.measures):
+            return None
+        table, *others = {table for measure in self.measures for table in measure.tables}
+        if others or self.warehouse.dictionary.tables[table].grain not in (None, "hour", "day"):
+            return None
+        spans, where = [period.span] if period else None, list(self._conditions(self.lookup))
+        return len(self.warehouse.fetch(Selection([row_count(table)], spans, {_PER: terms.day}, where)).table)
 
     def _query(self, lookup: Lookup, period: Period | None) -> Query:
         keys = {name: self._term(name) for name in lookup.by}

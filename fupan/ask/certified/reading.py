@@ -17,7 +17,7 @@ from fupan.ask.values import days_of, tables_of
 from fupan.ask.vocabulary import Token
 from fupan.errors import MOST_CHOICES
 from fupan.lookups import CALENDAR, Lookup
-from fupan.periods import Grain, Period
+from fupan.periods import Grain, Period, around, hull
 from fupan.replies import Asked
 from fupan.semantic.dictionary import Measure
 from fupan.voice import Voice
@@ -120,7 +120,13 @@ class Reader:
     @property
     def data(self) -> Period | None:
         """Python 3.11 has one lock for a cached property, at which every question would wait for this query."""
-        return days_of(self.warehouse, self.tables)
+        if not (days := days_of(self.warehouse, self.tables)):
+            return None
+        # A month's row covers the whole month, on whichever day it is dated.
+        steps = {self.dictionary.tables[table].grain for table in self.tables}
+        return hull(
+            [days, *(around(day, step) for step in steps if step and step != "hour" for day in (days.first, days.last))]
+        )
 
     def _choose_subject(self, earlier: Lookup) -> None:
         row = self.row

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time
+from itertools import pairwise
 from typing import get_args
 
 from fupan.ask.certified.plans import COUNT, Plan
@@ -71,8 +72,14 @@ class Teller:
             whole = Period.parse(str(answer.period))
             if (around(whole.first, grain).first, around(whole.last, grain).last) != (whole.first, whole.last):  # type: ignore[arg-type]
                 yield note("cut_buckets", grain=self._dimension(str(grain)))
-        if lookup.per and not self.plan.buckets(periods[0] if periods else None):
+        period = next(iter(periods), None)
+        buckets = self.plan.buckets(period)
+        if lookup.per and not buckets:
             yield note("with_rows", key=self._dimension(lookup.per))
+        if buckets and (filled := self.plan.days_with_rows(period)) and filled < buckets:
+            yield note("empty_days", days=buckets, filled=filled)
+        if (23, 0) in pairwise(lookup.scope.get(HOUR, [])):
+            yield note("midnight")
         yield from (note("overlapping", metric=voice.metric(name)) for name in answer.overlapping)
         if lookup.rank and lookup.rank.count and not lookup.within and answer.row_count > lookup.rank.count:
             yield note("ties")

@@ -26,6 +26,7 @@ STEPS: dict[str, Unit | None] = {
     "quarter_on_quarter": "quarter",
     "last_year": "year",
 }
+_LEFT_OUT = ("(except) (date (?:[and stop] date)*) (excepted?)", "(date) (excepted)")
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Calendar:
                 row.drop(step)
         self._settle_order()
         self._join_parts()
-        ruled_out = [*row.take("(except) (date (?:[and stop] date)*) (excepted?)"), *row.take("(date) (excepted)")]
+        ruled_out = [groups for pattern in _LEFT_OUT for groups in row.take(pattern)]
         left_out = [self.dated(token) for groups in ruled_out for token in chain(*groups) if token.kind == "date"]
         self._open_ends()
         self._from_to()
@@ -162,7 +163,10 @@ class Calendar:
             [] if row.find("date [^date]* [versus compare last_year and] (date) [^date]* $") == [(years,)] else years
         )
         if len(years) == 1 and yearless and len(yearless) + 1 == len(row.of("date")):
-            row.drop(years[0])
+            # In "2025 except March" the year is still the period.
+            ruled_out = [token for pattern in _LEFT_OUT for groups in row.find(pattern) for token in chain(*groups)]
+            if any(token not in ruled_out for token in yearless):
+                row.drop(years[0])
             for token in yearless:
                 row.recast(token, "date", replace(token.meanings[0], year=years[0].meanings[0].year))
 
