@@ -19,6 +19,9 @@ setup: .venv/.installed
 demo: setup
 	$(BIN)/fupan demo
 
+# The workers fill the cores already, so idle BLAS threads would only spin.
+test test-slow: export OMP_NUM_THREADS = 1
+
 test: setup
 	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow and not conformance and not jvm"
 

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -20,6 +21,9 @@ pytest_plugins = ["tests.stores"]
 # No test may reach the developer's own Prefect server.
 os.environ.pop("PREFECT_API_URL", None)
 os.environ["PREFECT_PROFILES_PATH"] = os.devnull
+
+# As the command does: the libraries make a million lasting objects, which are not worth sweeping often.
+gc.set_threshold(200_000, 20, 20)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
