@@ -58,6 +58,8 @@ def test_a_fault_does_not_pass_because_the_weekend_is_quiet(folder):
 def test_a_week_is_judged_and_due_when_it_has_ended(folder):
     watch(folder, totals(pd.date_range("2025-11-03", "2026-03-09", freq="W-MON"), ["2026-03-09"]), GMV)
     assert [incidents(folder, MONDAY + 24 * days) for days in (-1, 0, 6, 7)] == [[], DROP, DROP, STALE + DROP]
+    [message] = folder.json("inspect", "--replay", "2026-03-09..2026-03-16")["messages"]
+    assert message["at"].startswith("2026-03-16T00:00")
 
 
 def test_a_month_takes_a_fixed_rule_and_is_due_when_it_has_ended(folder):

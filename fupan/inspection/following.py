@@ -107,7 +107,7 @@ def gather_news(
 
 def replay(warehouse: Warehouse, round: Round, seen: Observation) -> tuple[list[Incident], list[News]]:
     """Hour by hour, each with only the signals that were known by then."""
-    signals = sorted((_awaited(round, each) for each in seen.signals), key=lambda pair: pair[0], reverse=True)
+    signals = sorted((_awaited(round, seen, each) for each in seen.signals), key=lambda pair: pair[0], reverse=True)
     incidents: list[Incident] = []
     finished: list[Incident] = []
     news: list[News] = []
@@ -129,12 +129,16 @@ def replay(warehouse: Warehouse, round: Round, seen: Observation) -> tuple[list[
     return sorted([*finished, *incidents], key=lambda incident: incident.start), news
 
 
-def _awaited(round: Round, signal: Signal) -> tuple[datetime, Signal]:
+def _awaited(round: Round, seen: Observation, signal: Signal) -> tuple[datetime, Signal]:
     """When the tables' `delay` would have let the signal be seen, and its passing too."""
     tables = (signal.subject,) if signal.kind == "stale" else signal.tables
     delay = max((round.settings.tables[name].lateness for name in tables), default=timedelta())
-    over_at = signal.over_at and min(signal.over_at + delay, round.at)
-    return min(signal.end + delay, round.at), replace(signal, over_at=over_at)
+
+    def shown(moment: datetime) -> datetime:
+        whole = max((seen.tables[name].whole_at(moment) for name in tables if name in seen.tables), default=moment)
+        return min(whole + delay, round.at)
+
+    return shown(signal.end), replace(signal, over_at=signal.over_at and shown(signal.over_at))
 
 
 def _absorbing(incidents: list[Incident], seen: Observation, now: datetime) -> list[Incident]:

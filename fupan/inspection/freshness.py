@@ -36,6 +36,7 @@ class Freshness:
     hourly: bool
     step: Step | None
     """Of a table with one row a week, month, quarter or year."""
+    step_ends: list[datetime]
     regular: bool
     zoned: bool
     due: datetime
@@ -49,6 +50,10 @@ class Freshness:
 
     def closed_on(self, grid: Grid) -> NDArray[np.bool_]:
         return self._throughout(self.closed, grid)
+
+    def whole_at(self, moment: datetime) -> datetime:
+        """When what is dated before the moment has all happened, which for a week's row is the week's end."""
+        return next((end for end in self.step_ends if end >= moment), moment)
 
     def revised_from(self, start: datetime, grain: Grain) -> datetime:
         """A window's start, moved back by the closed days within it, so that Monday still sees Friday."""
@@ -84,9 +89,11 @@ def check_table(warehouse: Warehouse, round: Round, name: str, grain: Grain | No
 
     known, closed, step = np.zeros(len(grid), bool), rhythm.closed, _step(warehouse, name, rhythm)
     last = None if len(rhythm.busy) else find_extent(warehouse, name, to_local(due, zone)).last
+    step_ends: list[datetime] = []
     if step and (dated := _days(rhythm) or ([last.date()] if last else [])):
         *ended, current = _steps(dated, step, to_local(due, zone).date())
         known[: grid.index(to_utc(current.span[0], zone))] = True
+        step_ends = [to_utc(each.span[1], zone) for each in ended]
         closed, holes = rhythm.rows == 0, list(_empty_steps(grid, end, ended, dated))
     elif len(rhythm.busy):
         known[rhythm.busy[0] : end] = True
@@ -110,7 +117,7 @@ def check_table(warehouse: Warehouse, round: Round, name: str, grain: Grain | No
     progress = Progress(definition=definition, since=since, through=through)
     zoned = warehouse.table(name).zoned
     return Freshness(
-        grid, known, closed, rhythm.hourly, step, rhythm.regular, zoned, due, signals, judged_from, progress
+        grid, known, closed, rhythm.hourly, step, step_ends, rhythm.regular, zoned, due, signals, judged_from, progress
     )
 
 
