@@ -30,12 +30,12 @@ LONG = 2 * DAY
 class Movement:
     def __init__(self, look: Look, metric: str) -> None:
         self.look, self.voice, self.subject = look, look.voice, Clue(kind="metric", name=metric)
-        for clue in look.lineage.upstream(self.subject):
-            self._require_often(clue.name, look.warehouse.dictionary.tables[clue.name].grain)
         self.aim, self.asked_way = take_aim(look.warehouse, WHOLE), look.assignment.ways.get(metric)
         self.tables = {table: look.freshness(table) for table in self.aim.measure.tables}
         for name, fresh in self.tables.items():
-            self._require_often(name, fresh.step)
+            if fresh.step in MONTHS_IN:
+                step = self.voice.say(f"window.{fresh.step}")
+                raise Refusal(self.voice.say("diagnosis_metric.seldom", table=name, step=step))
         start, end, zone = look.assignment.start, look.assignment.end, look.round.settings.zone
         hourly = all(table.hourly for table in self.tables.values())
         grain: Grain = "hour" if hourly and end - start <= LONG else "day"
@@ -73,10 +73,6 @@ class Movement:
         first, end = self._complete_stretch()
         watch, signal = self._watch(self.aim), self._signal(first, end, Reading(self.aim.scope, 0, 0))
         return self._drill(watch, [signal]) if watch and first < end else None
-
-    def _require_often(self, table: str, step: str | None) -> None:
-        if step in MONTHS_IN:
-            raise Refusal(self.voice.say("diagnosis_metric.seldom", table=table, step=self.voice.say(f"window.{step}")))
 
     def _watch(self, aim: Aim) -> Watch | None:
         return watch_monitor(self.look.warehouse, self.look.round, aim, list(self.tables.values()))
