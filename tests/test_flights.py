@@ -127,3 +127,9 @@ def test_a_demo_on_a_full_disk_writes_nothing_and_spares_other_files(folder, mon
     monkeypatch.setattr(Path, "write_bytes", filling)
     assert "Make room" in folder.json("demo", status=3)["error"]
     assert list(folder.path.iterdir()) == [own]
+
+
+def test_the_storm_is_not_lost_in_its_month(flights):
+    metric = flights[0].retro("cancel_rate", "--period", "2013-02").metric
+    causes = [(each["segment"], each["start"][:10], each["end"][:10]) for each in metric["causes"]]
+    assert (metric["verdict"], causes) == ("moved", [({}, "2013-02-08", "2013-02-10")])

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from fupan.analysis.change import Change, baseline_by_day, daily_gaps, measure_change, ratio_of
 from fupan.analysis.noise import Past, study_past
 from fupan.analysis.panel import Daily, Floats, Ints, Timeline
-from fupan.analysis.stretches import Shape, find_shape
+from fupan.analysis.stretches import Shape, find_shape, find_stretch
 from fupan.analysis.weekdays import ROUNDING, Pattern, divide, fit_pattern
 
 Verdict = Literal["moved", "steady", "unclear"]
@@ -20,9 +20,12 @@ _LEAST_MOVE = 1.0
 """Standard errors from the baseline, however far the usual growth was missed."""
 _BEYOND_NOISE = 3.0
 _BAND = 0.95
-_BLATANT = 0.3
+BLATANT = 0.3
 """With no history to go by, a change must be this share of the larger side, and beyond sampling noise."""
 _FEW_ROWS = 30
+SHOCK = 10.0
+"""Standard errors, for a stretch to count although its period did not move."""
+_DWARFS = 2.5
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,20 @@ def judge_against(past: Past | None, daily: Daily, timeline: Timeline) -> Trend:
     trending = verdict == "steady" and foreseen
     shown = None if masked else margin
     return Trend(verdict, noise, shown, low, high, shape, first, last, unusual, change.strength, masked, trending)
+
+
+def find_shock(past: Past, daily: Daily) -> tuple[slice, float] | None:
+    """A stretch of the period that is unlike anything in the history, and its strength. A long period dilutes it."""
+    pattern = fit_daily(past, daily)
+    gaps, deviations = (part[0] for part in daily_gaps(past, pattern))
+    sizes = divide(gaps, pattern.scale[0, past.timeline.period])
+    peak = sizes[np.abs(sizes).argmax()]
+    # What comes back, such as each month's billing day, is in the history too.
+    if not abs(peak) > _DWARFS * np.abs(pattern.departures[0, past.days]).max() > 0:
+        return None
+    stretch = find_stretch(gaps, deviations, np.sign(peak))
+    strength = measure_change(past, pattern, 0, stretch, ratio=daily.denominator is not None).strength
+    return (stretch, strength) if strength >= SHOCK else None
 
 
 def fit_daily(past: Past, daily: Daily) -> Pattern:
@@ -167,9 +184,9 @@ def _verdict_by_size(daily: Daily, timeline: Timeline) -> Verdict:
         # So few rows may be totals already, and say nothing about sampling.
         blatant = 0.5 if daily.rows.max() < _FEW_ROWS / 4 else 0.7
         return "moved" if gap >= blatant * size else "unclear"
-    if gap >= _BLATANT * size and gap > 4 * sampling:
+    if gap >= BLATANT * size and gap > 4 * sampling:
         return "moved"
-    return "steady" if gap < 3 * sampling and (gap < _BLATANT * size or events >= _FEW_ROWS) else "unclear"
+    return "steady" if gap < 3 * sampling and (gap < BLATANT * size or events >= _FEW_ROWS) else "unclear"
 
 
 def _independent_events(daily: Daily, timeline: Timeline) -> tuple[float, bool]:

@@ -9,6 +9,7 @@ import numpy as np
 from fupan import claims
 from fupan.analysis.causes import Search
 from fupan.analysis.evidence import CLEAR_STRENGTH
+from fupan.analysis.trend import BLATANT, SHOCK
 from fupan.brief import Brief, Occasion
 from fupan.claims import Claim
 from fupan.findings.causes import Attribution, Cause
@@ -93,8 +94,10 @@ def _attribute(
 
 
 def _settle(comparison: Comparison, reading: Reading, trend: Trend, leads: Sequence[Lead]) -> Trend:
-    """A change just inside the margin is no accident if a segment that clearly moved accounts for it."""
-    if trend.verdict != "steady" or trend.distorted or not abs(float(trend.change)) > NEAR * float(trend.margin):
+    """A change that is large, or just inside the margin, is no accident if what clearly moved accounts for it."""
+    size = max(abs(float(trend.current)), abs(float(trend.baseline)))
+    least = min(NEAR * float(trend.margin), BLATANT * size)
+    if trend.verdict != "steady" or trend.distorted or not abs(float(trend.change)) > least:
         return trend
     clear = [lead for lead in leads if lead.tested and lead.strength >= CLEAR_STRENGTH]
     explained = sum(float(_contribution(comparison, reading, lead, clear[:index])) for index, lead in enumerate(clear))
@@ -118,7 +121,8 @@ def _holds(comparison: Comparison, reading: Reading, trend: Trend, lead: Lead) -
     """
     measure = reading.measure
     if not lead.segment or lead.kind == "record":
-        return trend.verdict == "moved"
+        shock = lead.strength >= SHOCK and lead.days != comparison.brief.windows.days
+        return trend.verdict == "moved" or (shock and measure.shape in ("sum", "ratio") and reading.adds)
     if lead.kind in ("new", "gone", "mix"):
         return True
     figures = comparison.figures(reading.parts.values(), days=lead.days, where=lead.where)

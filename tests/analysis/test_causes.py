@@ -298,3 +298,11 @@ def test_a_few_weeks_of_a_small_city_are_found_in_a_year():
     world = World(history=84, period=364, volume=50)
     [cause] = find_causes(world.panel(0, {"city": ["city11"]}, 1, slice(120, 169)), world.timeline).causes
     assert (cause.segment, cause.first - 84, cause.last - 84) == ({"city": ["city11"]}, 120, 168)
+
+
+def test_a_wild_day_is_named_in_a_quarter_that_did_not_move_unless_such_days_are_usual():
+    world = World(history=84, period=91)
+    panel, timeline = scaled(world.panel(0), {}, 0.3, [100]), world.timeline
+    assert judge_trend(panel.daily(timeline), timeline).verdict == "steady"
+    assert [(each.segment, each.first, each.last) for each in find_causes(panel, timeline).causes] == [({}, 100, 100)]
+    assert summary(scaled(panel, {}, 0.3, [10, 40, 70]), timeline) == []

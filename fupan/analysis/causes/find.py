@@ -1,6 +1,6 @@
 """Where and when a measure moved: the segments that stand out from their own history and from the other cells."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import MappingProxyType
 from typing import Any, Literal
@@ -16,7 +16,7 @@ from fupan.analysis.causes.segments import Ledger, Segment, read_dimensions
 from fupan.analysis.causes.whales import trim_whales
 from fupan.analysis.noise import Past, study_past
 from fupan.analysis.panel import Daily, Flags, Panel, Timeline
-from fupan.analysis.trend import Trend, compare, judge_against
+from fupan.analysis.trend import Trend, compare, find_shock, judge_against
 
 Kind = Literal["rate", "mix", "volume", "new", "gone"]
 
@@ -54,7 +54,7 @@ def find_causes(panel: Panel, timeline: Timeline, unnamed: Mapping[str, object] 
     timeline = timeline.knowing(panel.by_day(timeline, panel.rows))
     past, dimensions = study_past(timeline), read_dimensions(panel.cells, unnamed)
     ledger = Ledger(panel, timeline, dimensions)
-    daily = _daily(ledger, ledger.everywhere)
+    daily = _daily(ledger)
     trend = judge_against(past, daily, timeline)
     change = float(np.subtract(*compare(daily, timeline)))
     if np.isnan(change):
@@ -63,13 +63,17 @@ def find_causes(panel: Panel, timeline: Timeline, unnamed: Mapping[str, object] 
     effects = find_outcomes(past, ledger)
     ledger.set_aside(effects)
 
-    found = _tested_causes(past, ledger, trend, change) if past else []
+    trimmed = trim_whales(ledger) if past else ledger
+    found = _tested_causes(past, trimmed, ledger, trend, change) if past else []
     if not found and not (past and past.enough):
         whole = slice(0, len(timeline.period))
         found = [(segment, _cause(ledger, segment, whole, None)) for segment in find_blatant(ledger)]
     causes = _strongest_first(ledger, found)
-    if trend.verdict == "moved" and (broad := _broad_cause(past, ledger, trend, change, [s for s, _ in found])):
+    named = [segment for segment, _ in found]
+    if trend.verdict == "moved" and (broad := _broad_cause(past, ledger, trend, change, named)):
         causes.append(broad)
+    elif trend.verdict == "steady" and past and past.enough and (shock := _shock(past, trimmed, named)):
+        causes.append(shock)
     return Search(tuple(causes), effects)
 
 
@@ -79,7 +83,7 @@ def find_effects(panel: Panel, timeline: Timeline) -> tuple[str, ...]:
         return ()
     timeline = timeline.knowing(panel.by_day(timeline, panel.rows))
     ledger = Ledger(panel, timeline, read_dimensions(panel.cells, {}))
-    if np.isnan(np.subtract(*compare(_daily(ledger, ledger.everywhere), timeline))):
+    if np.isnan(np.subtract(*compare(_daily(ledger), timeline))):
         return ()
     return find_outcomes(study_past(timeline), _count_the_rarer_outcome(ledger))
 
@@ -92,10 +96,12 @@ def _count_the_rarer_outcome(ledger: Ledger) -> Ledger:
     return Ledger(replace(panel, numerator=ledger.exposure - panel.numerator), ledger.timeline, ledger.dimensions)
 
 
-def _tested_causes(past: Past, ledger: Ledger, trend: Trend, change: float) -> list[tuple[Segment, Cause]]:
+def _tested_causes(
+    past: Past, trimmed: Ledger, ledger: Ledger, trend: Trend, change: float
+) -> list[tuple[Segment, Cause]]:
     start = int(past.timeline.period[0])
     stretch = None if trend.first is None or trend.last is None else slice(trend.first - start, trend.last - start + 1)
-    scope = Scope(past, trim_whales(ledger), ledger, ledger.everywhere, steady=not stretch)
+    scope = Scope(past, trimmed, ledger, ledger.everywhere, steady=not stretch)
     found = _mix_findings(scope, trend, change, stretch) if ledger.is_ratio else []
     found += search_segments(scope.without(*(finding.segment for finding in found)), stretch)
     return [(f.segment, _cause(ledger, f.segment, f.standing.stretch, f.standing.strength)) for f in found]
@@ -145,11 +151,8 @@ def _strongest_first(ledger: Ledger, found: list[tuple[Segment, Cause]]) -> list
 
 def _broad_cause(past: Past | None, ledger: Ledger, trend: Trend, change: float, named: list[Segment]) -> Cause | None:
     """The move of the cells that no segment holds, if they moved and it matters."""
-    free = ledger.everywhere.copy()
-    for segment in named:
-        free &= ~ledger.cells_of(segment)
     if named:
-        daily = _daily(ledger, free)
+        daily = _daily(ledger, named)
         rest = judge_against(past, daily, ledger.timeline)
         left = float(np.subtract(*compare(daily, ledger.timeline)))
         if not abs(left) >= _MATERIAL * abs(change):
@@ -165,7 +168,18 @@ def _broad_cause(past: Past | None, ledger: Ledger, trend: Trend, change: float,
     return Cause({}, trend.first, trend.last, kind, trend.strength or 0.0, tested=trend.strength is not None)
 
 
-def _daily(ledger: Ledger, cells: Flags) -> Daily:
+def _shock(past: Past, ledger: Ledger, named: list[Segment]) -> Cause | None:
+    """A few days on which the cells that no segment holds went wild, though the period as a whole looks ordinary."""
+    if not (found := find_shock(past, _daily(ledger, named))):
+        return None
+    days = past.timeline.period[found[0]]
+    return Cause({}, int(days[0]), int(days[-1]), "rate" if ledger.is_ratio else "volume", found[1], tested=True)
+
+
+def _daily(ledger: Ledger, without: Sequence[Segment] = ()) -> Daily:
+    cells = ledger.everywhere.copy()
+    for segment in without:
+        cells &= ~ledger.cells_of(segment)
     table = ledger.by_day(cells)
     if not ledger.is_ratio:
         return Daily(table.amount[0], None, table.exposure[0])
