@@ -63,6 +63,11 @@ def test_quarters_and_years_are_not_scaled_by_days(books):
     assert (quarters["baseline"], quarters["causes"], years["baseline"], years["causes"]) == (2000, [], 500, [])
 
 
+def test_all_the_data_ends_with_its_last_month(books):
+    answer = books.json("query", "starts")
+    assert (answer["period"], answer["incomplete"]) == ("2022-01-01..2026-03-31", {})
+
+
 STORES = """
 tables:
   months: {source: months.parquet, time: day, dimensions: [store]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Any, get_args
 
@@ -12,7 +12,7 @@ from fupan.claims import Frozen
 from fupan.errors import InputError, Refusal
 from fupan.investigation.loading import find_extent, has_moved_on, local_now, survey
 from fupan.investigation.scope import parse_filters, resolve_segment
-from fupan.periods import DAY, WEEK, Grain, Period
+from fupan.periods import MONTHS_IN, WEEK, Grain, Period, around, hull
 from fupan.semantic import terms
 from fupan.semantic.compiler import Compiled, Selection, compile_metrics
 from fupan.semantic.dictionary import Measure
@@ -142,15 +142,13 @@ def require_whole(table: str, step: Grain | None, grain: Grain | None, period: P
     """A row that stands for a month cannot be shared out among its days."""
     if step and grain and get_args(Grain).index(grain) < get_args(Grain).index(step):
         raise Refusal(f"table {table} is kept by {step}, so it cannot be split by {grain}. Use --grain {step}.")
-    if step and period and not (_starts(step, period.first) and _starts(step, period.last + DAY)):
+    if step and period and period != _in_whole(step, period):
         whole = "weeks, Monday to Sunday" if step == "week" else f"{step}s"
         raise Refusal(f"table {table} is kept by {step}, and {period} cuts through one. Give whole {whole}.")
 
 
-def _starts(grain: Grain, day: date) -> bool:
-    if months := {"month": 1, "quarter": 3, "year": 12}.get(grain):
-        return day.day == 1 and (day.month - 1) % months == 0
-    return grain != "week" or day.weekday() == 0
+def _in_whole(step: Grain, days: Period) -> Period:
+    return days if step == "hour" else Period(around(days.first, step).first, around(days.last, step).last)
 
 
 def _value(measure: Measure, value: Any, start: datetime, incomplete: Mapping[str, datetime]) -> Value:
@@ -161,7 +159,7 @@ def _value(measure: Measure, value: Any, start: datetime, incomplete: Mapping[st
 
 
 def _whole_extent(warehouse: Warehouse, tables: list[str]) -> Period | None:
-    days = []
+    found = []
     for table in tables:
         extent = warehouse.once(find_extent, table)
         if extent.untimed:
@@ -169,10 +167,12 @@ def _whole_extent(warehouse: Warehouse, tables: list[str]) -> Period | None:
                 f"{extent.untimed:,} rows of table {table} have no time, and may be total rows. Remove them, or give "
                 "--period to leave them out."
             )
-        days += [end.date() for end in (extent.first, extent.last) if end]
-    if not days:
+        if extent.first and extent.last:
+            days, step = Period(extent.first.date(), extent.last.date()), warehouse.dictionary.tables[table].grain
+            found.append(_in_whole(step, days) if step in MONTHS_IN else days)
+    if not found:
         return None
-    warehouse.require_bounded([(period := Period(min(days), max(days))).span])
+    warehouse.require_bounded([(period := hull(found)).span])
     return period
 
 
