@@ -122,7 +122,8 @@ def _holds(comparison: Comparison, reading: Reading, trend: Trend, lead: Lead) -
     measure = reading.measure
     if not lead.segment or lead.kind == "record":
         shock = lead.strength >= SHOCK and lead.days != comparison.brief.windows.days
-        return trend.verdict == "moved" or (shock and measure.shape in ("sum", "ratio") and reading.adds)
+        if trend.verdict == "moved" or not (shock and measure.shape in ("sum", "ratio") and reading.adds):
+            return trend.verdict == "moved"
     if lead.kind in ("new", "gone", "mix"):
         return True
     figures = comparison.figures(reading.parts.values(), days=lead.days, where=lead.where)
