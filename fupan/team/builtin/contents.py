@@ -1,7 +1,7 @@
 """What is wrong with the rows that a table does have: duplicates, nulls, wild values and parts that are gone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import timedelta
 from functools import cached_property
 from math import inf
@@ -35,17 +35,18 @@ _NESTED = re.compile(r"\[|STRUCT|MAP|JSON|BLOB")
 
 
 class Contents:
-    def __init__(self, look: Look, table: str, fresh: Freshness) -> None:
+    def __init__(self, look: Look, table: str, fresh: Freshness, broken: Collection[Clue] = ()) -> None:
+        """The `broken` metrics no longer fit the table. Its rows still matter to the others."""
         self.look, self.voice, self.table, self.fresh = look, look.voice, table, fresh
         self.subject, self.settings = Clue(kind="table", name=table), look.warehouse.dictionary.tables[table]
-        self.zone, self.readers = look.round.settings.zone, column_readers(look, table)
+        self.metrics = [each for each in look.lineage.metrics_of(self.subject) if each not in broken]
+        self.zone, self.readers = look.round.settings.zone, column_readers(look, table, self.metrics)
         self.grain: Grain = "hour" if fresh.hourly else "day"
         self.fewest = 1 if fresh.regular else FEWEST_ROWS  # In a table of totals, every row tells.
         self.end = min(look.assignment.end, look.round.at)
         self.complete = floor(min(self.end, fresh.due), self.grain, self.zone)
         self.start = floor(min(look.assignment.start, self.complete - STEPS[self.grain] / 2), self.grain, self.zone)
         self.span = to_local(self.start - USUAL[self.grain], self.zone), to_local(self.end, self.zone)
-        self.metrics = look.lineage.metrics_of(self.subject)
         self.dimensions = [name for name, ways in look.warehouse.dictionary.reachable(table).items() if len(ways) == 1]
 
     def check(self) -> Iterator[Found]:
@@ -219,10 +220,10 @@ def parts_of(look: Look, metric: Clue, table: str) -> list[Part]:
     return [part for part in look.lineage.dictionary.measure(metric.name).parts.values() if part.table == table]
 
 
-def column_readers(look: Look, table: str) -> dict[str, list[Clue]]:
+def column_readers(look: Look, table: str, metrics: Iterable[Clue]) -> dict[str, list[Clue]]:
     """The table's own columns that metrics read, in lower case, each with those metrics."""
     found: dict[str, list[Clue]] = {}
-    for metric in look.lineage.metrics_of(Clue(kind="table", name=table)):
+    for metric in metrics:
         trees = [tree for part in parts_of(look, metric, table) for tree in (part.argument, part.condition) if tree]
         nodes = (node for tree in trees for node in tree.find_all(exp.Column) if node.table in ("", table))
         for name in dict.fromkeys(node.name.casefold() for node in nodes):

@@ -73,8 +73,8 @@ def _check(look: Look, table: Clue) -> Iterator[Found]:
             yield from _keys(look, table)
         elif not any(evidence.state == "fault" and evidence.affects is None for evidence, _ in schema):
             yield from _freshness(look, table, fresh := look.freshness(name))
-            if not any(evidence.operation == "definitions" for evidence, _ in schema):
-                yield from _contents(look, table, fresh)
+            misfits = (evidence.affects or [] for evidence, _ in schema if evidence.operation == "definitions")
+            yield from _contents(look, table, fresh, next(misfits, []))
     except InputError as error:
         said, step = (
             say("diagnosis_table.unreadable", table=name, reason=error),
@@ -87,9 +87,9 @@ def _check(look: Look, table: Clue) -> Iterator[Found]:
         yield look.evidence(table, "freshness", "unknown", "unreadable", said), []
 
 
-def _contents(look: Look, table: Clue, fresh: Freshness) -> Iterator[Found]:
+def _contents(look: Look, table: Clue, fresh: Freshness, broken: list[Clue]) -> Iterator[Found]:
     try:
-        yield from Contents(look, table.name, fresh).check()
+        yield from Contents(look, table.name, fresh, broken).check()
     except (InputError, Refusal, ServiceError) as error:
         said = look.voice.say("diagnosis_table.unchecked", table=table.name, reason=error)
         yield look.evidence(table, "checks", "unknown", "unchecked", said), []
@@ -190,7 +190,7 @@ def _schema(look: Look, table: Clue) -> Iterator[Found]:
         rows = rows or [{"column": column, "type": kind} for column, kind in schemas[-1].columns.items()]
         yield look.evidence(table, "definitions", "fault", "schema", said, at=at, affects=affects, next_step=step), rows
     elif recent and rows:
-        readers = column_readers(look, name)
+        readers = column_readers(look, name, look.lineage.metrics_of(table))
         affects = [each for row in rows if row["was"] for each in readers.get(row["column"].casefold(), [])]
         more = {"affects": list(dict.fromkeys(affects)), "next_step": step} if affects else {}
         yield look.evidence(table, "schema", "fault" if affects else "fact", "schema", changed[0], at=at, **more), rows
