@@ -1,10 +1,10 @@
-"""Inspections of tables that have no rows on some days: business days, opening hours, weeks and months."""
+"""Watching tables that have no rows on some days: business days, opening hours, weeks and months."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.hours import NOW, incidents, orders, watch
+from tests.hours import NOW, incidents, orders, stamp, watch
 
 GMV = "{m: {metric: gmv, by: [city]}}"
 FRIDAY, MONDAY = "2026-03-13", -51
@@ -29,6 +29,17 @@ def replayed(folder, period):
 )
 def test_monday_morning_tells_of_friday(folder, last, low, expected):
     assert incidents(watch(folder, totals(pd.bdate_range("2026-01-05", last), low), GMV), MONDAY) == expected
+
+
+@pytest.mark.parametrize(
+    ("copies", "low", "outcome"), [(0, [], "healthy"), (0, [FRIDAY], "business"), (1, [], "fault")]
+)
+def test_a_diagnosis_on_monday_morning_is_about_friday(folder, copies, low, outcome):
+    """The table also lacks the columns of two other metrics, which must not keep its rows from being checked."""
+    frame = totals(pd.bdate_range("2026-01-05", FRIDAY), low)
+    watch(folder, pd.concat([frame, *[frame[frame["at"] == FRIDAY]] * copies]), GMV)
+    found = folder.json("diagnose", "what happened to gmv?", "--at", stamp(MONDAY))
+    assert (found["outcome"], "Fri 13 Mar" in str(found)) == (outcome, True)
 
 
 def test_an_accepted_drop_is_back_only_when_it_ends(folder):

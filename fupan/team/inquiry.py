@@ -16,7 +16,7 @@ from fupan.replies import require_short
 from fupan.settings.fields import Language, Segment
 from fupan.store.runs import new_run
 from fupan.team.lineage import lineage_of
-from fupan.team.matter import Matter, read_matter
+from fupan.team.matter import Matter, latest_window, read_matter
 from fupan.team.specialists import find_specialists
 from fupan.team.window import LONGEST, Window
 from fupan.voice import Voice
@@ -62,7 +62,6 @@ def open_inquiry(
     language: Language | None,
     run: str | None,
 ) -> Inquiry:
-    """With no time in it, a question is about the last day."""
     question = printable(question or "").strip()
     if not (question or incident):
         raise InputError('a diagnosis needs a question, such as "why did orders drop today?", or --incident ID.')
@@ -84,8 +83,8 @@ def open_inquiry(
         known = _about_incident(workspace, found, now)
         question = question or Voice(workspace.settings, now.year).say("diagnosis.incident", id=found.id)
     asked = read_matter(workspace, run, question.replace(incident or "\0", " "), now, find_specialists(workspace))
-    window = asked.window or known.window or (now - DAY, now)
     clues = list(dict.fromkeys([*asked.clues, *known.clues]))
+    window = asked.window or known.window or latest_window(workspace, run, clues, now)
     return Inquiry(workspace, run, question, now, window, clues, known.scope | asked.scope, asked)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -10,6 +11,9 @@ from fupan.ask.values import find_values
 from fupan.ask.vocabulary import Vocabulary, fold, key, listed_words, tidy
 from fupan.errors import FupanError
 from fupan.evidence import Clue
+from fupan.inspection.grid import to_local, to_utc
+from fupan.investigation.loading import find_extent
+from fupan.periods import DAY, WEEK, midnight
 from fupan.settings.fields import Segment
 from fupan.team.lineage import Lineage, lineage_of
 from fupan.team.premises import read_ways, unknown_values
@@ -19,7 +23,8 @@ from fupan.warehouse.activity import impatient
 from fupan.warehouse.door import open_warehouse
 from fupan.workspace import Workspace
 
-SCOPE_SECONDS = 15
+SCOPE_SECONDS, GLANCE_SECONDS = 15, 3
+LONGEST_CLOSURE = 2 * WEEK
 
 Named = tuple[int, int, Clue]
 """With its place in the text."""
@@ -73,6 +78,18 @@ def read_matter(
     if scope and any(token.kind.startswith("except") and rest[token.start] != " " for token in tokens):
         return Matter(clues, {}, window, ways, excludes=True)
     return Matter(clues, scope, window, ways, list(dict.fromkeys(unknown_values(written, rest, tokens, mentions))))
+
+
+def latest_window(workspace: Workspace, run: str, clues: Sequence[Clue], now: datetime) -> Window:
+    """The last 24 hours, or since the last day with rows, so that on Monday a table of business days shows Friday."""
+    lineage, zone, starts = lineage_of(workspace), workspace.settings.zone, [now - DAY]
+    named = {each.name for clue in clues for each in (clue, *lineage.upstream(clue)) if each.kind == "table"}
+    if tables := [name for name, table in lineage.dictionary.tables.items() if name in named and table.time]:
+        yesterday = (local := to_local(now, zone)).date() - DAY
+        with suppress(FupanError), open_warehouse(impatient(workspace, GLANCE_SECONDS), run) as warehouse:
+            lasts = (find_extent(warehouse, table, local, local - LONGEST_CLOSURE).last for table in tables)
+            starts += (to_utc(midnight(last.date()), zone) for last in lasts if last and last.date() < yesterday)
+    return min(starts), now
 
 
 def _take_names(text: str, lineage: Lineage, specialists: Mapping[str, Specialist]) -> tuple[str, list[Named]]:
