@@ -59,3 +59,7 @@ def test_runs_past_the_workers_limit_wait(registry, tmp_path, monkeypatch):
         eventually(lambda: waiting() <= 1)
         time.sleep(5)  # The worker looks for runs twice in this time.
         assert waiting() == 1
+
+
+def test_a_checkpoint_waits_until_its_deployment_is_registered(registry):
+    assert [registry.is_busy(key) for key in ("prune", "checkpoint")] == [False, True]

@@ -109,6 +109,8 @@ class Registry:
 
     def is_busy(self, key: str) -> bool:
         """A run that started long ago may have lost its worker, and does not count."""
+        if key not in self.ids:  # New settings are in use a moment before their deployments are registered.
+            return True
         now, mine = datetime.now(UTC), {"deployment_id": {"any_": [self.ids[key]]}}
         with self._client() as client:
             runs = _runs(client, **mine, **_in([StateType.SCHEDULED, *_STARTED]), expected_start_time={"before_": now})
