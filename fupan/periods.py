@@ -110,6 +110,11 @@ def steps_of(days: Period, unit: Grain, weekday: int = 0) -> list[Period]:
     return found
 
 
+def widened(days: Period, unit: Grain) -> Period:
+    """To whole units. Weeks start as the days do, since any seven hold one row of a weekly table."""
+    return days if unit in ("hour", "day") else hull(steps_of(days, unit, days.first.weekday()))
+
+
 def relative_period(text: str, today: date) -> Period:
     """Whole days before today. Weeks start on Monday."""
     yesterday = today - DAY

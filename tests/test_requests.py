@@ -155,6 +155,7 @@ def test_doubt_is_a_question_and_each_choice_settles_it(warehouse, words, today,
         ("spring活动前一周的单量", "2026-02-23..2026-03-01 . 2026-03-02..2026-03-08"),
         ("2月30日的单量", "日历上没有"),
         ("ordres", 'Did you mean "orders"?'),
+        ("Average order xy", '"xy" is no metric'),
         ("orders " * 200, "limit of 1,000"),
     ],
 )

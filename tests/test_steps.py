@@ -14,6 +14,7 @@ tables:
   quarters: {source: quarters.parquet, time: day, dimensions: [unit]}
   years: {source: years.parquet, time: day, grain: year}
   weeks: {source: weeks.parquet, time: day, dimensions: [unit]}
+  stated: {source: weeks.parquet, time: day, grain: week}
   days: {source: days.parquet, time: day}
   finer: {source: days.parquet, time: day, grain: month}
 metrics:
@@ -23,6 +24,7 @@ metrics:
   quarters: {table: quarters, sql: sum(cost)}
   years: {table: years, sql: sum(cost)}
   weeks: {table: weeks, sql: sum(cost)}
+  stated: {table: stated, sql: sum(cost)}
   days: {table: days, sql: sum(cost)}
   mixed: {sql: starts / days}
   apart: {sql: starts - ends}
@@ -66,6 +68,16 @@ def test_quarters_and_years_are_not_scaled_by_days(books):
 def test_all_the_data_ends_with_its_last_month(books):
     answer = books.json("query", "starts")
     assert (answer["period"], answer["incomplete"]) == ("2022-01-01..2026-03-31", {})
+
+
+def test_any_seven_days_are_a_week_to_a_query(books):
+    assert books.rows("stated", "--period", "2026-03-01..2026-03-07") == [{"stated": 500}]
+    assert "such as 2026-03-01..2026-03-14" in books.run("query", "stated", "--period", "2026-03-01..2026-03-08").err
+
+
+def test_months_are_read_back_with_the_baseline_that_they_get(books):
+    told = [books.run("retro", f"{name} in February 2026").err for name in ("peak", "apart", "mixed")]
+    assert ["the days just before" in each for each in told] == [True, True, False]
 
 
 STORES = """

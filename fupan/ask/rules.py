@@ -17,7 +17,8 @@ from fupan.investigation.cookbook import find_recipes, open_recipe
 from fupan.investigation.recipes import current_campaigns, fill_in, recipe_metrics, today_of
 from fupan.investigation.scope import parse_filters
 from fupan.investigation.soundness import campaign_measures, require_metric
-from fupan.periods import Period
+from fupan.investigation.steps import kept_by
+from fupan.periods import MONTHS_IN, Period, widened
 from fupan.warehouse.door import Warehouse
 from fupan.wording import language_of
 
@@ -71,7 +72,7 @@ class Reader:
         baseline = timing.baseline(baselines, reviewed, days) if baselines and not request.baseline else read.baseline
         return read.model_copy(
             update={
-                "baseline": baseline or "weekdays",
+                "baseline": baseline or self._usual_baseline(metrics, reviewed),
                 "campaign": campaign,
                 "recipe": recipe_name,
                 "scope": filters.scope,
@@ -171,6 +172,14 @@ class Reader:
             latest = sorted(meant, key=lambda name: campaigns[name].period.first, reverse=True)
             raise self.asker.question("campaign", [self.asker.option("campaign", name) for name in latest])
         return meant[0]
+
+    def _usual_baseline(self, metrics: Sequence[str], period: Period) -> str:
+        """Words are read back to the user, who must not be told of weekdays when months will be compared."""
+        if not self.asker.text or period != widened(period, "month"):
+            return "weekdays"
+        timed = (table for table in tables_of(self.dictionary, metrics) if self.dictionary.tables[table].time)
+        steps = {kept_by(self.warehouse, table) for table in timed}
+        return "previous" if steps and steps <= MONTHS_IN.keys() else "weekdays"
 
     def _extent(self, metric: str) -> Period | None:
         require_metric(self.warehouse, metric)

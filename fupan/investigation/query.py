@@ -12,7 +12,7 @@ from fupan.claims import Frozen
 from fupan.errors import InputError, Refusal
 from fupan.investigation.loading import find_extent, has_moved_on, local_now, survey
 from fupan.investigation.scope import parse_filters, resolve_segment
-from fupan.periods import MONTHS_IN, WEEK, Grain, Period, around, hull
+from fupan.periods import MONTHS_IN, WEEK, Grain, Period, hull, widened
 from fupan.semantic import terms
 from fupan.semantic.compiler import Compiled, Selection, compile_metrics
 from fupan.semantic.dictionary import Measure
@@ -142,13 +142,10 @@ def require_whole(table: str, step: Grain | None, grain: Grain | None, period: P
     """A row that stands for a month cannot be shared out among its days."""
     if step and grain and get_args(Grain).index(grain) < get_args(Grain).index(step):
         raise Refusal(f"table {table} is kept by {step}, so it cannot be split by {grain}. Use --grain {step}.")
-    if step and period and period != _in_whole(step, period):
-        whole = "weeks, Monday to Sunday" if step == "week" else f"{step}s"
-        raise Refusal(f"table {table} is kept by {step}, and {period} cuts through one. Give whole {whole}.")
-
-
-def _in_whole(step: Grain, days: Period) -> Period:
-    return days if step == "hour" else Period(around(days.first, step).first, around(days.last, step).last)
+    if step and period and (whole := widened(period, step)) != period:
+        raise Refusal(
+            f"table {table} is kept by {step}, and {period} cuts through one. Give whole {step}s, such as {whole}."
+        )
 
 
 def _value(measure: Measure, value: Any, start: datetime, incomplete: Mapping[str, datetime]) -> Value:
@@ -169,7 +166,7 @@ def _whole_extent(warehouse: Warehouse, tables: list[str]) -> Period | None:
             )
         if extent.first and extent.last:
             days, step = Period(extent.first.date(), extent.last.date()), warehouse.dictionary.tables[table].grain
-            found.append(_in_whole(step, days) if step in MONTHS_IN else days)
+            found.append(widened(days, step) if step in MONTHS_IN else days)
     if not found:
         return None
     warehouse.require_bounded([(period := hull(found)).span])

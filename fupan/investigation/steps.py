@@ -10,7 +10,20 @@ from statistics import median_low
 from fupan.brief import Loading, Occasion, Windows, touching
 from fupan.errors import InputError
 from fupan.investigation.windows import Plan
-from fupan.periods import DAY, MONTHS_IN, STEP_DAYS, WEEK, Grain, Period, around, hull, midnight, runs, steps_of
+from fupan.periods import (
+    DAY,
+    MONTHS_IN,
+    STEP_DAYS,
+    WEEK,
+    Grain,
+    Period,
+    around,
+    hull,
+    midnight,
+    runs,
+    steps_of,
+    widened,
+)
 from fupan.semantic import terms
 from fupan.semantic.compiler import Selection
 from fupan.semantic.dictionary import Measure
@@ -33,6 +46,13 @@ def step_of(days: Collection[date]) -> Grain | None:
         return next(step for step, size in MONTHS_IN.items() if gcd(*months) % size == 0)
     one_weekday = len(days) > 3 and len({day.weekday() for day in days}) == 1
     return "week" if one_weekday and median_low(later - day for day, later in pairs) == WEEK else None
+
+
+def kept_by(warehouse: Warehouse, table: str) -> Grain:
+    if stated := warehouse.dictionary.tables[table].grain:
+        return "day" if stated == "hour" else stated
+    found = warehouse.fetch(Selection([row_count(table)], None, {"_day": terms.day}, [recent]))
+    return step_of([day for day in found.table["_day"].to_pylist() if day]) or "day"
 
 
 def plan_steps(
@@ -130,18 +150,16 @@ def _by(step: Grain, plan: Plan, loading: Loading, room: int) -> Plan:
 
 
 def _table_step(warehouse: Warehouse, loading: Loading) -> Grain:
-    if stated := warehouse.dictionary.tables[loading.table].grain:
-        return "day" if stated == "hour" else stated
     seen = sorted(day for day, rows in loading.rows.items() if rows)
-    if loading.hourly or not seen or any(later - day < WEEK for day, later in pairwise(seen)):
+    daily = loading.hourly or not seen or any(later - day < WEEK for day, later in pairwise(seen))
+    if daily and not warehouse.dictionary.tables[loading.table].grain:
         return "day"
     # The days around the period are too few to tell quarters from chance.
-    found = warehouse.fetch(Selection([row_count(loading.table)], None, {"_day": terms.day}, [recent]))
-    return step_of([day for day in found.table["_day"].to_pylist() if day]) or "day"
+    return kept_by(warehouse, loading.table)
 
 
 def _require_whole(name: str, step: Grain, days: Period) -> None:
-    if (whole := hull(steps_of(days, step, days.first.weekday()))) != days:
+    if (whole := widened(days, step)) != days:
         raise InputError(f"{name} is kept by {step}, and {days} cuts through one. Give whole {step}s, such as {whole}.")
 
 
