@@ -25,6 +25,7 @@ WHOLE = ""
 """Names the monitor of the metric as it was asked about. The others are the workspace's own."""
 LONG = 2 * DAY
 """A longer window is judged by day."""
+TELLING_SHARE = 0.2
 
 
 class Movement:
@@ -55,7 +56,7 @@ class Movement:
         total = stretches.whole() if stretches else Reading(self.aim.scope, np.nan)
         whole = self._watch(self.aim)
         for watch in self._watches(whole):
-            if signals := self._anomalies(watch):
+            if (signals := self._anomalies(watch)) and not self._dwarfs(total, signals):
                 yield from self._moved(signals, self._drill(watch, signals))
                 return
         if total.shifted:
@@ -91,6 +92,11 @@ class Movement:
         way = max((1, -1), key=lambda way: sum(abs(each.impact) for each in found if each.direction == way))
         way = self.asked_way if self.asked_way and any(each.direction == self.asked_way for each in found) else way
         return [each for each in found if each.direction == way] or found
+
+    def _dwarfs(self, total: Reading, signals: list[Signal]) -> bool:
+        """On a holiday the detector flags only extremes, and one city's worst hour is not what happened to the week."""
+        flagged = sum(abs((each.actual or 0) - (each.expected or 0)) for each in signals)
+        return self.aim.scales and total.shifted and flagged < TELLING_SHARE * abs(total.current - total.usual)
 
     def _complete_stretch(self) -> tuple[int, int]:
         """The longest in the window."""
