@@ -163,6 +163,14 @@ def test_a_drop_in_one_segment_shows_through_noisy_days_and_an_earlier_storm(fol
     )
 
 
+def test_a_holiday_is_told_as_a_whole_and_not_by_its_worst_hours(folder):
+    counts = {hour: 20 for hour in range(-60, -12)} | {(hour, "A"): 0 for hour in range(-20, -16)}
+    frame = hours.orders(counts, cities="AB", usual=100, days=24)
+    fair = "events: {fair: {period: 2026-03-16..2026-03-17}}"
+    found = diagnose(hours.watch(folder, frame, more=fair), "orders during the fair")
+    assert "Metric orders fell to 1,840" in found.summary
+
+
 def test_nulls_in_a_dimension_that_nobody_picks_rows_by_explain_no_drop(folder):
     frame = usual()[~recent(usual()) | (usual().index % 4 == 0)]
     frame = frame.assign(line=frame["line"].mask(recent(frame)))
@@ -284,6 +292,7 @@ def test_a_limited_role_sees_its_own_rows_no_job_and_no_wider_diagnosis(folder):
         (["--incident", "nope"], "fupan incidents"),
         (["orders", "--at", "soon"], "2026-03-02T14:00"),
         (["orders on 2031-01-01"], "has not come yet"),
+        (["orders on 3/2/2026"], "not read as a day"),
         (["orders in 2025-01-01..2025-12-31"], "fupan retro"),
         (["--add", "nope", "hello"], "has no diagnosis"),
     ],

@@ -15,6 +15,7 @@ from tests import hours
 
 YAML = """
 timezone: Asia/Shanghai
+holidays: CN
 connections: {dwh: {url: "${NOT_SET}"}}
 tables:
   orders: {source: orders.parquet, time: at, dimensions: [city]}
@@ -112,6 +113,13 @@ def test_what_a_question_takes_for_granted(workspace, question, way, strangers):
         ("fell by 20% for a day", -24, 0),
         ("for 3 hours yesterday", -36, -12),
         ("昨晚10点", -14, 0),
+        ("over the weekend", -108, -60),
+        ("on mon", -60, -36),
+        ("since the 17th", -36, 0),
+        ("16号到17号", -60, -12),
+        ("3号线", -24, 0),
+        ("少了1/3", -24, 0),
+        ("春节", -756, -540),
     ],
 )
 def test_the_time_that_a_question_names(workspace, words, start, end):

@@ -25,6 +25,7 @@ from tests.conftest import Report
 from tests.model_server import ModelServer
 
 YAML = """
+holidays: CN
 tables:
   sales:
     source: sales.parquet
@@ -87,6 +88,7 @@ def read(warehouse, words, today="2026-03-18", **options):
         ("orders in the week of 2026-03-11 vs the previous week", WEEK, "previous"),
         ("Orders between 9 March and 15 March compared with last year", WEEK, "last-year"),
         ("2月下旬单量下降20%的原因", "2026-02-21..2026-02-28", "weekdays"),
+        ("春节期间的单量", "2026-02-15..2026-02-23", "weekdays"),
         ("orders in the last 7 days", "2026-03-11..2026-03-17", "weekdays"),
         ("orders in the last week of February", "2026-02-22..2026-02-28", "weekdays"),
         ("orders in July month over month", "2025-07-01..2025-07-31", "2025-06-01..2025-06-30"),
@@ -156,6 +158,8 @@ def test_doubt_is_a_question_and_each_choice_settles_it(warehouse, words, today,
         ("2月30日的单量", "日历上没有"),
         ("ordres", 'Did you mean "orders"?'),
         ("Average order xy", '"xy" is no metric'),
+        ("orders on 3/2/2026", '"3/2/2026" is not read as a day'),
+        ("avrage order", 'Did you mean "Average order"?'),
         ("orders " * 200, "limit of 1,000"),
     ],
 )

@@ -70,6 +70,12 @@ EN_UNIT = r"(?P<unit>day|week|month|quarter|year)"
 ZH_UNIT = rf"(?P<unit>天|日|{WEEKS}|月|季度|年)"
 SO_FAR = "(?:至今|以来|(?:到|截至|截止)(?:现在|目前|今天)(?:为止)?)"
 TO = r" ?(?:\.\.|-{1,2}|[~–—]{1,2}|(?:开始|起)?[到至]|to |through |thru |until |till ) ?(?:the )?"
+NUMERIC_DAY = re.compile(
+    r"(?<![\w/.了-])(?<!by )\d\d?(?:/\d\d?(?:/\d+)?|[.-]\d\d?(?:[.-]\d{4}|(?=[日号])))(?![\w/]| of\b)"
+    r"|(?:(?<=\bon )|(?<=\bsince ))\d\d?-\d\d?(?![\w:-])",
+    re.ASCII,
+)
+"""Such as 3/2, unless the words around it make it a fraction or a decimal."""
 END = r"(?!(?<=[a-z0-9])[a-z0-9])"
 
 

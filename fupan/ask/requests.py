@@ -41,8 +41,9 @@ def understand(warehouse: Warehouse, request: Request) -> Understood:
         lone = all(re.fullmatch(r"\w+", each, re.ASCII) for each in spoken) and len(spoken) == 1
         name = lone or unread == " ".join(spoken) == "".join(unread.split())
         known = [word for each in dictionary.metrics for word in dictionary.words(each)]
-        amid_words = not lone and any(token.kind == "metric" for token in reader.tokens)
-        misspelt = len(spoken) == 1 and not amid_words and get_close_matches(spoken[0].casefold(), known, cutoff=0.8)
+        found = {token.text.casefold() for token in reader.tokens if token.kind == "metric" and not lone}
+        close = get_close_matches(spoken[0].casefold(), known, n=1, cutoff=0.8)
+        misspelt = len(spoken) == 1 and close and close[0] not in found
         read = None if name and misspelt else gloss(reader, question.unread)
         if read is None and (name or misspelt):
             dictionary.find(spoken[0])

@@ -6,6 +6,8 @@ from contextlib import suppress
 from difflib import get_close_matches
 from itertools import pairwise
 
+from fupan.ask.date_words import NUMERIC_DAY
+from fupan.ask.days import add_holidays
 from fupan.ask.filters import read_filters
 from fupan.ask.questions import Asker, Choice, Question
 from fupan.ask.timing import BASELINES, TIMES, Timing, split_times
@@ -38,6 +40,8 @@ class Reader:
         self.values = self._values() if text else {}
         for name, values in self.values.items():
             vocabulary.add_values(name, values.found)
+        if any(token.kind == "unknown" for token in vocabulary.scan(text, self.today)):  # The calendar is slow to make.
+            add_holidays(vocabulary, warehouse.workspace, text, self.today)
         self.tokens, self.constraints = self._set_aside(vocabulary.scan(text, self.today))
 
     def read(self) -> Understood:
@@ -135,6 +139,8 @@ class Reader:
 
     def _about(self, unread: Sequence[Token]) -> Question:
         token, word = unread[0], key(unread[0].text)
+        if day := NUMERIC_DAY.match(self.asker.text, token.start):
+            return self.asker.question("numeric_day", words=day[0])
         known = {key(each): name for name in self.dictionary.metrics for each in self.dictionary.words(name)}
         known |= {key(str(value)): f"{name}={value}" for name, each in self.values.items() for value in each.found}
         known |= {key(name): name for name in self.settings.campaigns}

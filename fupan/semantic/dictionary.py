@@ -95,7 +95,8 @@ class Dictionary:
             )
             raise InputError(f'"{word}" could mean more than one metric. Which do you mean: {choices}?')
         if not meant:
-            known = [*self.metrics, *(synonym for metric in self.metrics.values() for synonym in metric.synonyms)]
+            others = (each for metric in self.metrics.values() for each in (*metric.synonyms, metric.label) if each)
+            known = [*self.metrics, *others]
             raise InputError(f'metric "{word}" is not defined in fupan.yaml. {suggest(word, known)}')
         return meant[0]
 

@@ -7,9 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from fupan.ask.date_words import NUMERIC_DAY
+from fupan.ask.dates import When
+from fupan.ask.days import add_holidays
 from fupan.ask.values import find_values
-from fupan.ask.vocabulary import Vocabulary, fold, key, listed_words, tidy
-from fupan.errors import FupanError
+from fupan.ask.vocabulary import Token, Vocabulary, fold, key, listed_words, tidy
+from fupan.errors import FupanError, InputError
 from fupan.evidence import Clue
 from fupan.inspection.grid import to_local, to_utc
 from fupan.investigation.loading import find_extent
@@ -21,6 +24,7 @@ from fupan.team.specialists import Specialist
 from fupan.team.window import Window, plainer, read_window, take_clocks
 from fupan.warehouse.activity import impatient
 from fupan.warehouse.door import open_warehouse
+from fupan.wording import phrases
 from fupan.workspace import Workspace
 
 SCOPE_SECONDS, GLANCE_SECONDS = 15, 3
@@ -61,8 +65,12 @@ def read_matter(
     clues, timed = list(dict.fromkeys([*(clue for _, _, clue in named), *clues])), plainer(rest)
     untimed, clocks = take_clocks(timed)
     vocabulary, today = Vocabulary(lineage.dictionary), now.astimezone(zone).date()
-    tokens = vocabulary.scan(tidy(untimed), today)
-    window = read_window(timed, [token.meanings[0] for token in tokens if token.kind == "date"], clocks, now, zone)
+    tokens = vocabulary.scan(untimed := tidy(untimed), today)
+    if not (window := read_window(timed, _dates(untimed, tokens), clocks, now, zone)):
+        add_holidays(vocabulary, workspace, untimed, today)
+        window = read_window(timed, _dates(untimed, vocabulary.scan(untimed, today)), clocks, now, zone)
+    if not (window or asked) and (day := NUMERIC_DAY.search(untimed)):  # Else the answer would be about other days.
+        raise InputError(phrases(workspace.settings.language)["request.numeric_day"].format(words=day[0]))
 
     mentions = [(start, end, clue.name) for start, end, clue in named if clue.kind == "metric"]
     ways, metrics = read_ways(rest, mentions, lineage.dictionary.metrics), [*clues, *asked]
@@ -90,6 +98,12 @@ def latest_window(workspace: Workspace, run: str, clues: Sequence[Clue], now: da
             lasts = (find_extent(warehouse, table, local, local - LONGEST_CLOSURE).last for table in tables)
             starts += (to_utc(midnight(last.date()), zone) for last in lasts if last and last.date() < yesterday)
     return min(starts), now
+
+
+def _dates(text: str, tokens: Sequence[Token]) -> list[When]:
+    """The year of 3/2/2026 is no date by itself."""
+    within = {at for day in NUMERIC_DAY.finditer(text) for at in range(day.start() + 1, day.end())}
+    return [token.meanings[0] for token in tokens if token.kind == "date" and token.start not in within]
 
 
 def _take_names(text: str, lineage: Lineage, specialists: Mapping[str, Specialist]) -> tuple[str, list[Named]]:

@@ -1,6 +1,7 @@
 """The stretch of time that a question is about."""
 
 import re
+from calendar import SATURDAY
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -9,7 +10,7 @@ from zoneinfo import ZoneInfo
 from fupan.ask.dates import When
 from fupan.errors import InputError
 from fupan.inspection.grid import to_local, to_utc
-from fupan.periods import DAY, HOUR, Period, midnight
+from fupan.periods import DAY, HOUR, Period, around, hull, midnight
 
 Window = tuple[datetime, datetime]
 LONGEST = 93 * DAY
@@ -30,11 +31,15 @@ _CLOCK = re.compile(
     r"(?::(?P<minute>\d\d)(?::\d\d)?|点(?P<half>半)?|(?= ?[ap]m\b)| o'clock) ?(?P<meridiem>[ap]m\b)?"
 )
 _WEEKDAYS = [
-    re.compile(rf"\b{english}day\b|(?:周|星期|礼拜){han}(?![直共均般起])")
+    re.compile(rf"\b{english}day\b|\b(?:on|since) {english[:3]}\b|(?:周|星期|礼拜){han}(?![直共均般起])")
     for english, han in zip(
         ["mon", "tues", "wednes", "thurs", "fri", "satur", "sun"], [*"一二三四五六", "[日天]"], strict=True
     )
 ]
+_WEEKEND = re.compile(r"\bweekend\b|周末")
+_DAY_OF_MONTH = re.compile(
+    r"\b(?:on|since) the (\d\d?)(?:st|nd|rd|th)\b|(?<![\da-z.-])(\d\d?) ?号(?![店门线仓楼机站车柜馆厂])"
+)
 _SINCE = re.compile(r"\b(?:since|from|after)\b|以来|[点日号天\d] ?[起后]|开始|之后|以后|至今")
 _DAY_WORDS = {
     r"\bthis (?:morning|afternoon|evening)\b|\btonight\b|今早|今晨": " today ",
@@ -70,14 +75,14 @@ def read_window(
     local = to_local(now, zone)
     lately = next(filter(None, (pattern.search(text) for pattern in _LATELY)), None)
     # In "for 3 hours yesterday", the day says when.
-    if lately and not (lately[0].startswith(("for", "这天")) and (dates or _weekday(text, local.date()))):
+    if lately and not (lately[0].startswith(("for", "这天")) and (dates or _latest_named(text, local.date()))):
         count = _NUMBERS.get(lately["count"]) or int(lately["count"])
         start = now - count * (DAY if lately["days"] else HOUR if lately["hours"] else timedelta(minutes=1))
         return require_window(start - AROUND * (lately.re is _LATELY[1]), now)
     days = max(
         (period for when in dates for period in _latest(when, local.date())), key=lambda each: each.first, default=None
     )
-    days = days or _weekday(text, local.date())
+    days = days or _latest_named(text, local.date())
     if not (days or clocks):
         return None
     since = bool(_SINCE.search(text))
@@ -108,13 +113,18 @@ def require_window(start: datetime, end: datetime) -> Window:
     return start, end
 
 
-def _weekday(text: str, today: date) -> Period | None:
-    """By itself, it is the last such day."""
+def _latest_named(text: str, today: date) -> Period | None:
+    """By itself, a weekday, the weekend or a day of the month is the last such one."""
     for number, pattern in enumerate(_WEEKDAYS):
         if pattern.search(text):
             day = today - DAY * ((today.weekday() - number) % 7)
             return Period(day, day)
-    return None
+    if _WEEKEND.search(text):
+        saturday = around(today, "week", weekday=SATURDAY).first
+        return Period(saturday, saturday + DAY)
+    latest = {day.day: Period(day, day) for day in Period(today - 62 * DAY, today).days}
+    wanted = (int(said[1] or said[2]) for said in _DAY_OF_MONTH.finditer(text))
+    return hull(days) if (days := [latest[number] for number in wanted if number in latest]) else None
 
 
 def _latest(when: When, today: date) -> Iterator[Period]:

@@ -10,9 +10,9 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from fupan.ask.certified.days import holiday_names, read_numeric_date
 from fupan.ask.certified.names import lone_words, loose_dimensions, loose_metrics, partial_names, signature
 from fupan.ask.certified.numbers import read_hours, read_number, read_place
+from fupan.ask.days import holiday_names, read_numeric_date
 from fupan.ask.remembering import once_per_dictionary
 from fupan.ask.values import known_values, occurring
 from fupan.ask.vocabulary import Token, Vocabulary, key, listed_words

@@ -7,7 +7,7 @@ from functools import partial
 
 from fupan.ask.date_words import TO
 from fupan.ask.dates import When, read_date
-from fupan.ask.vocabulary import key, listed_words
+from fupan.ask.vocabulary import Vocabulary, key, listed_words
 from fupan.investigation.occasions import named_holidays
 from fupan.periods import Period
 from fupan.workspace import Workspace
@@ -50,6 +50,13 @@ def holiday_names(workspace: Workspace, text: str, today: date) -> dict[str, Whe
                     day.year, period
                 )
     return {name: When(partial(_in_year, years), None) for name, years in found.items()}
+
+
+def add_holidays(vocabulary: Vocabulary, workspace: Workspace, text: str, today: date) -> None:
+    """A campaign or a value that is named after one keeps its name."""
+    for name, when in holiday_names(workspace, text, today).items():
+        if key(name) not in vocabulary.known:
+            vocabulary.add("date", when, [name])
 
 
 def _in_year(years: dict[int, Period], year: int) -> Period:
