@@ -9,6 +9,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.optimizer.scope import traverse_scope
 
+from fupan.ask.values import known_values
 from fupan.errors import InputError, suggest
 from fupan.semantic.dictionary import Measure
 from fupan.semantic.expressions import DIALECT, column
@@ -92,7 +93,7 @@ class Schema:
 
     def values(self, field: Field) -> Values:
         if field not in self._values:
-            self._values[field] = self._search(field, recent(self.warehouse.table(field.table)))
+            self._values[field] = self._kept(field) or self._search(field, recent(self.warehouse.table(field.table)))
         return self._values[field]
 
     def occurring(self, field: Field, text: str) -> list[str]:
@@ -105,8 +106,9 @@ class Schema:
     def spellings(self, field: Field, text: str) -> list[str]:
         """The values that are this text but for case and padding."""
         table, wanted = self.warehouse.table(field.table), text.strip().lower()
-        if not table.partition and (values := self.values(field)).whole:
-            return [value for value in values.counts if value.strip().lower() == wanted]
+        values = Values({}, False) if table.partition else self.values(field)
+        if values.whole and (known := [value for value in values.counts if value.strip().lower() == wanted]):
+            return known
         searches = (self._search(field, exp.and_(among, _lowered(field).eq(wanted))) for among in near_then_far(table))
         return next((list(found.counts) for found in searches if found.counts), [])
 
@@ -125,6 +127,17 @@ class Schema:
                 if table and (name := _among(node.name, self.columns[table])):
                     node.meta.setdefault("field", Field(table, name))
         return tree
+
+    def _kept(self, field: Field) -> Values | None:
+        """A plain dimension's values are kept between questions, which spares a scan of each."""
+        dimensions = self.tables[field.table].dimensions
+        plain = field.name in dimensions and not dimensions[field.name] and self.is_text(field)
+        if not (plain and (known := self.warehouse.once(known_values, field.table, field.name))):
+            return None
+        counts = sorted(
+            (value, rows) for value, rows in zip(known.values, known.rows, strict=True) if isinstance(value, str)
+        )
+        return Values(dict(counts[:MOST_VALUES]), len(counts) <= MOST_VALUES)
 
     def _search(self, field: Field, condition: exp.Expr) -> Values:
         value = column(field.name, field.table)
