@@ -64,3 +64,12 @@ def test_a_monthly_summary_has_months(folder):
     assert (cost["baseline"], cost["causes"], stock["current"], stock["baseline"]) == (14, [], 37, 33)
     table = drafted(folder)["tables"]["costs"]
     assert (table["grain"], table["key"]) == ("month", ["月份", "部门"])
+
+
+def test_a_duration_is_averaged_if_only_its_unit_tells(folder):
+    rows = "".join(
+        f"2026-03-{day:02} 1{hour}:30,{day + hour}.5,{hour}.5\n" for day in range(1, 20) for hour in range(4)
+    )
+    folder.write(calls=f"Opened,First Reply (min),Total Talk (min)\n{rows}")
+    folder.json("init", str(folder.path / "calls.csv"))
+    assert folder.rows("First Reply", "Total Talk") == [{"First Reply (min)": 12, "Total Talk (min)": 152}]

@@ -163,6 +163,7 @@ _UNITS = {
     "yuan": "CNY",
     "kwh": "kWh",
 }
+DURATIONS = ("ms", "s", "min", "h", "days", "秒", "分钟", "小时", "天")
 
 
 def unit_in(name: str) -> str | None:

@@ -86,7 +86,7 @@ def _number(column: Column) -> Role:
         return "identifier" if names.is_identifier(name) else "category"
     if names.RATE(name) and not names.TOTAL(name):
         return "mean"
-    if names.MEAN(name):
+    if names.MEAN(name) or names.unit_in(name) in names.DURATIONS:
         return "sum" if names.TOTAL(name) and "天数" not in name else "mean"
     if names.DISCOUNT(name) and column.within(-1, 1):
         return "mean"
