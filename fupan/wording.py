@@ -1,6 +1,7 @@
 """Access to the templates' wording."""
 
 import re
+import shlex
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -19,6 +20,11 @@ def printable(text: str) -> str:
 
 def clipped(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def shell_word(word: str) -> str:
+    """For a command that the user is to copy. `shlex` alone would quote every Chinese word."""
+    return word if re.fullmatch(r"[\w./=-]+", word) else shlex.quote(word)
 
 
 def language_of(text: str, usual: Language = "en") -> Language:

@@ -62,6 +62,7 @@ def test_what_a_question_names(workspace, question, named):
 
 def test_the_rows_that_a_question_names(workspace):
     assert read(workspace, "杭州订单量为什么下降").scope == {"city": ["杭州"]}
+    assert read(workspace, "what is wrong in Lyon?").scope == {"city": ["Lyon"]}
     others = read(workspace, "orders fell everywhere except Lyon")
     assert others.scope == {} and others.said.excludes
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -34,6 +33,7 @@ from fupan.onboarding.zones import choose_zone, glimpse, is_chinese
 from fupan.settings import Limits
 from fupan.settings.fields import Language
 from fupan.warehouse.door import Warehouse, open_warehouse
+from fupan.wording import shell_word
 from fupan.workspace import FILE, Workspace
 
 MOST_REVIEWED = 3
@@ -89,7 +89,7 @@ def init_workspace(sources: Sequence[str], folder: Path, wishes: Wishes) -> Outc
         timezone_reason=sketch.notes["timezone",][0],
         tables=list(sketch.tables),
         metrics=list(sketch.metrics),
-        next=" ".join(map(_quoted, [*command, *elsewhere])) if command else None,
+        next=" ".join(map(shell_word, [*command, *elsewhere])) if command else None,
     )
 
 
@@ -263,9 +263,5 @@ def _advising() -> Iterator[None]:
         message = re.sub(rf"^{FILE}(:\d+)?: ", "", str(error))
         if setting := re.search(r"\{path: \.\.\., (\w+): ([^}]+)\}", message):
             table = found[1] + "." if (found := re.match(r"table (\w+):", message)) else ""
-            message += f" To `fupan init`, give it as --set {_quoted(f'{table}{setting[1]}={setting[2]}')}."
+            message += f" To `fupan init`, give it as --set {shell_word(f'{table}{setting[1]}={setting[2]}')}."
         raise type(error)(message) from None
-
-
-def _quoted(word: str) -> str:
-    return word if re.fullmatch(r"[\w./=-]+", word) else shlex.quote(word)

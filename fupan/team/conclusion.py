@@ -8,6 +8,7 @@ from fupan.periods import Period
 from fupan.team.causes import DEPENDS, UNLINKED, Causes, is_business, is_waiting, of
 from fupan.team.inquiry import Inquiry
 from fupan.team.lineage import lineage_of
+from fupan.wording import shell_word
 
 MOST_TOLD = 4
 
@@ -173,14 +174,22 @@ class Concluder:
             if step := of(post).next_step:
                 yield Finding(statement=step, citations=[post.id])
         if self.root and self.outcome == "business":
-            zone, asked = self.inquiry.workspace.settings.zone, self.causes.askings[0].assignment
-            assert asked
-            first, last = max(of(self.root).at or asked.start, asked.start), asked.end - timedelta(seconds=1)
-            period = Period(min(first, last).astimezone(zone).date(), last.astimezone(zone).date())
-            yield self._say("retro", [self.root], metric=of(self.root).subject.name, period=period)
+            yield self._retro("retro", self.root)
             yield from _told(post for post in self.causes.posts if of(post).kind == "precedent")
         elif self.root and self.outcome == "fault":
             yield self._say("again", [self.root])
+        elif self.outcome == "healthy":
+            steady = (post for post in self.causes.posts if of(post).kind == "steady")
+            yield from (
+                self._retro("deeper", post) for post in steady if of(post).subject.name in self.inquiry.said.ways
+            )
+
+    def _retro(self, key: str, post: Post) -> Finding:
+        zone, asked = self.inquiry.workspace.settings.zone, self.causes.askings[0].assignment
+        assert asked
+        first, last = max(of(post).at or asked.start, asked.start), asked.end - timedelta(seconds=1)
+        period = Period(min(first, last).astimezone(zone).date(), last.astimezone(zone).date())
+        return self._say(key, [post], metric=shell_word(of(post).subject.name), period=period)
 
     def _to_check(self) -> Iterator[Finding]:
         causes = self.causes

@@ -28,6 +28,7 @@ from fupan.wording import phrases
 from fupan.workspace import Workspace
 
 SCOPE_SECONDS, GLANCE_SECONDS = 15, 3
+MOST_TABLES = 12
 LONGEST_CLOSURE = 2 * WEEK
 
 Named = tuple[int, int, Clue]
@@ -75,6 +76,8 @@ def read_matter(
     mentions = [(start, end, clue.name) for start, end, clue in named if clue.kind == "metric"]
     ways, metrics = read_ways(rest, mentions, lineage.dictionary.metrics), [*clues, *asked]
     tables = {table.name: None for clue in metrics if clue.kind == "metric" for table in lineage.upstream(clue)}
+    if not metrics and len(lineage.dictionary.tables) <= MOST_TABLES:  # Everything is surveyed, within any value named.
+        tables = {name: None for name, table in lineage.dictionary.tables.items() if table.time}
     is_open = tables and any(token.kind == "unknown" for token in tokens)
     if not (is_open and _learn_values(workspace, run, vocabulary, list(tables), written)):
         return Matter(clues, {}, window, ways)

@@ -75,7 +75,13 @@ class Contents:
         parts = [part for each in self.metrics for part in parts_of(self.look, each, self.table)]
         summed = [part.argument for part in parts if part.kind not in ("count", "distinct")]
         plain = [each.name for each in summed if isinstance(each, exp.Column) and not each.table]
-        return list(dict.fromkeys([*self.settings.ranges, *plain]))
+        return _once([*plain, *self.settings.ranges])
+
+    @cached_property
+    def filled(self) -> list[str]:
+        """The columns whose nulls are counted, spelt as the table spells them."""
+        own = [name for name in self.look.warehouse.catalog.columns(self.table) if name.casefold() in self.readers]
+        return _once([*self.readers, *own, *self.dimensions])
 
     @cached_property
     def buckets(self) -> pd.DataFrame:
@@ -91,7 +97,7 @@ class Contents:
             Part(KEYED, self.table, "count", None if key[1:] else identity, place=place),
             Part(UNIQUE, self.table, "distinct", identity, place=place),
         ]
-        for name in dict.fromkeys([*self.readers, *self.dimensions]):
+        for name in self.filled:
             parts.append(Part(f"count({name})", self.table, "count", column(name), place=place))
         for name in self.numeric:
             parts += [Part(f"{end}({name})", self.table, end, column(name), place=place) for end in ("min", "max")]
@@ -135,7 +141,7 @@ class Contents:
 
     def _nulls(self) -> Iterator[Found]:
         """Where nulls are usual they mean something, as the missing take-off of a cancelled flight does."""
-        for name in dict.fromkeys([*self.readers, *self.dimensions]):
+        for name in self.filled:
             if excess := self._excess(self.buckets[ROWS] - self.buckets[f"count({name})"], NULLS_MAY_RISE):
                 affects = (
                     self.look.lineage.downstream(self.subject) if name in self._splitting() else self._reading(name)
@@ -210,6 +216,11 @@ class Contents:
 
     def _reading(self, name: str) -> list[Clue]:
         return [*self.readers.get(name.casefold(), []), *self.look.lineage.fed_by(self.subject)]
+
+
+def _once(names: Iterable[str]) -> list[str]:
+    """To SQL, names that differ in case are one. The last spelling stays."""
+    return list({name.casefold(): name for name in names}.values())
 
 
 def _own_column(table: str, name: str) -> terms.Term:
