@@ -174,6 +174,13 @@ def test_names_with_capitals_and_spaces_are_checked_and_stay_one_word_in_a_comma
     assert found.next_steps[0].statement.endswith("fupan retro 'In A (all)' --period 2026-03-17")
 
 
+def test_a_days_cause_is_not_called_broad_for_its_worst_hour(folder):
+    rates = {(hour, "A"): 0.7 for hour in range(-36, -12)} | {(-20, city): 0.6 for city in "ABCDEFGH"}
+    frame = hours.orders(rates=rates, cities="ABCDEFGH", usual=10, days=24)
+    found = diagnose(hours.watch(folder, frame, monitors="{}"), "cancel_rate yesterday")
+    assert "lies in city = A" in found.summary
+
+
 def test_a_holiday_is_told_as_a_whole_and_not_by_its_worst_hours(folder):
     counts = {hour: 20 for hour in range(-60, -12)} | {(hour, "A"): 0 for hour in range(-20, -16)}
     frame = hours.orders(counts, cities="AB", usual=100, days=24)

@@ -54,14 +54,18 @@ class Movement:
         first, end = self._complete_stretch()
         stretches = self._stretches(first, end) if first < end else None
         total = stretches.whole() if stretches else Reading(self.aim.scope, np.nan)
-        whole = self._watch(self.aim)
+        whole, shift = self._watch(self.aim), [self._signal(first, end, total)] if total.shifted else []
         for watch in self._watches(whole):
             if (signals := self._anomalies(watch)) and not self._dwarfs(total, signals):
-                yield from self._moved(signals, self._drill(watch, signals))
+                drill = self._drill(watch, signals)
+                # The worst few hours may have too few rows to show the segment that the whole window shows.
+                if shift and watch is whole and not (drill and drill.causes):
+                    wider = self._drill(watch, shift)
+                    signals, drill = (shift, wider) if wider and wider.causes else (signals, drill)
+                yield from self._moved(signals, drill)
                 return
-        if total.shifted:
-            signals = [self._signal(first, end, total)]
-            yield from self._moved(signals, self._drill(whole, signals) if whole else None)
+        if shift:
+            yield from self._moved(shift, self._drill(whole, shift) if whole else None)
         elif stretches and (part := stretches.shifted_segment()):
             words, _ = self._compared(self.grid.edges[first], self.grid.edges[end], total)
             in_all = self.voice.say("diagnosis_metric.in_all", **words)
