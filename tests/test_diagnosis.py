@@ -175,7 +175,7 @@ def test_names_with_capitals_and_spaces_are_checked_and_stay_one_word_in_a_comma
 
 
 def test_a_days_cause_is_not_called_broad_for_its_worst_hour(folder):
-    rates = {(hour, "A"): 0.7 for hour in range(-36, -12)} | {(-20, city): 0.6 for city in "ABCDEFGH"}
+    rates = {(hour, "A"): 0.5 for hour in range(-36, -12)} | {(-20, city): 0.5 for city in "ABCDEFGH"}
     frame = hours.orders(rates=rates, cities="ABCDEFGH", usual=10, days=24)
     found = diagnose(hours.watch(folder, frame, monitors="{}"), "cancel_rate yesterday")
     assert "lies in city = A" in found.summary
