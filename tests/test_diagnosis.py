@@ -166,9 +166,9 @@ def test_a_drop_in_one_segment_shows_through_noisy_days_and_an_earlier_storm(fol
 def test_names_with_capitals_and_spaces_are_checked_and_stay_one_word_in_a_command(folder):
     yaml = """
         tables: {t: {source: t.parquet, time: at, dimensions: [City]}}
-        metrics: {In A (all): {table: t, sql: "count(*) filter (city = 'A')"}}
+        metrics: {In A (all): {table: t, sql: "sum(FARE) filter (city = 'A')"}}
     """
-    folder.write(yaml, t=usual().rename(columns={"city": "City"}))
+    folder.write(yaml, t=usual().rename(columns={"city": "City", "fare": "Fare"}))
     found = diagnose(folder, "why did In A (all) drop yesterday?", at="2026-03-18T12:00")
     assert (found.outcome, found.to_check) == ("healthy", [])
     assert found.next_steps[0].statement.endswith("fupan retro 'In A (all)' --period 2026-03-17")
@@ -182,7 +182,7 @@ def test_a_days_cause_is_not_called_broad_for_its_worst_hour(folder):
 
 
 def test_a_holiday_is_told_as_a_whole_and_not_by_its_worst_hours(folder):
-    counts = {hour: 20 for hour in range(-60, -12)} | {(hour, "A"): 0 for hour in range(-20, -16)}
+    counts = dict.fromkeys(range(-60, -12), 20) | {(hour, "A"): 0 for hour in range(-20, -16)}
     frame = hours.orders(counts, cities="AB", usual=100, days=24)
     fair = "events: {fair: {period: 2026-03-16..2026-03-17}}"
     found = diagnose(hours.watch(folder, frame, more=fair), "orders during the fair")

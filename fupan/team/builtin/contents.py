@@ -74,8 +74,8 @@ class Contents:
     def numeric(self) -> list[str]:
         parts = [part for each in self.metrics for part in parts_of(self.look, each, self.table)]
         summed = [part.argument for part in parts if part.kind not in ("count", "distinct")]
-        plain = [each.name for each in summed if isinstance(each, exp.Column) and not each.table]
-        return _once([*plain, *self.settings.ranges])
+        plain = {each.name.casefold() for each in summed if isinstance(each, exp.Column) and not each.table}
+        return _once([*(name for name in self.filled if name.casefold() in plain), *self.settings.ranges])
 
     @cached_property
     def filled(self) -> list[str]:
