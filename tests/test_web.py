@@ -286,6 +286,21 @@ def test_recovered_incidents_are_paged_as_a_role_sees_them(folder):
             assert ['rel="next"' in page for page in pages] == [True, step == 1, False]
 
 
+def test_a_data_role_is_told_what_it_lacks_and_its_report_says_so(folder):
+    tables = {"orders": {"source": "orders.csv", "time": "day", "dimensions": ["city"]}}
+    settings = {"tables": tables, "metrics": {"orders": {"table": "orders", "sql": "count(*)"}}, "language": "zh"}
+    rows = "".join(f"2026-03-0{day},{city}\n" for day in range(1, 10) for city in ("York", "Bath"))
+    folder.write(json.dumps(settings | {"roles": {"north": {"rows": {"city": ["York"]}}}}), orders=f"day,city\n{rows}")
+    draft = folder.json("retro", "orders", "--period", "2026-03-08..2026-03-09", "--role", "north")
+    only = "仅含city「York」（数据角色 north）"
+    with site_of(folder.path) as site:
+        accounts.add_user(site.service.workspace, "ann", "viewer", PASSWORD, data_role="north")
+        with site.visitor("ann") as ann, site.visitor(site.add("bob", "viewer")) as bob:
+            assert only in draft["summary"] and only in ann.get(f"/reports/{draft['run']}.html?plain=1").text
+            assert "你只能看到city「York」的数据" in ann.get("/ask").text
+            assert [bob.get(path).text.count("你还没有数据角色") for path in ("/incidents", "/ask")] == [1, 1]
+
+
 def test_a_large_dictionary_is_typed_from_and_a_failed_run_is_explained(folder):
     metrics = {f"m{number}": {"table": "orders", "sql": "count(*)"} for number in range(50)}
     tables = {"orders": {"source": "orders.csv", "time": "day", "dimensions": ["city"]}}

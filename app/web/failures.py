@@ -60,10 +60,11 @@ def failure(request: Request, status: int, message: str | None = None) -> Respon
     visit = visit_of(request)
     if _is_call(request) or not visit.wants_page:
         return JSONResponse({"error": message or HTTPStatus(status).phrase}, status)
-    problem = message or visit.say("error.missing" if status in (404, 405) else "error.malformed")
+    missing = "error.missing" if visit.workspace.caller.sees_all else "access.missing"
+    problem = message or visit.say(missing if status in (404, 405) else "error.malformed")
     reads = request.method == "GET"
     passing = reads and status in (429, 503)
-    return visit.page("error", status, problem=problem, here=visit.here if reads else "/", passing=passing)
+    return visit.page("error", status, problem, code=status, here=visit.here if reads else "/", passing=passing)
 
 
 def visit_of(request: Request) -> Visit:

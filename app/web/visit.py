@@ -20,7 +20,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.datastructures import FormData
 
 from fupan.app.web.assets import link_to
-from fupan.errors import Busy, FupanError
+from fupan.errors import Busy, FupanError, Refusal
 from fupan.replies import LONGEST_QUESTION
 from fupan.review.accounts import SESSION, WINDOW_MINUTES, Declined, session_of
 from fupan.review.desk import find_run
@@ -86,6 +86,16 @@ class Visit:
         settings = self.workspace.settings
         return Voice(settings.speaking(self.language), datetime.now(settings.zone).year)
 
+    @property
+    def limits(self) -> str:
+        """What a data role keeps from the reader, who would otherwise take a part for the whole."""
+        caller = self.workspace.caller
+        if not caller.access:
+            return self.say("access.none_admin" if self.user.may("admin") else "access.none", name=caller.name)
+        if caller.access.rows:
+            return self.say("access.rows", role=caller.role, scope=self.voice.segment(caller.access.rows))
+        return "" if caller.sees_all else self.say("access.part", role=caller.role)
+
     def say(self, key: str, **values: object) -> str:
         return self.voice.say(f"web_{key}", **values)
 
@@ -95,6 +105,8 @@ class Visit:
         return said
 
     def explain(self, error: FupanError) -> str:
+        if type(error) is Refusal and not self.workspace.caller.access:
+            return self.limits
         return error.worded(self.language) if isinstance(error, Declined) else explained(error, self.language)
 
     def refusing(self, error: FupanError, page: Callable[[int, str], Response]) -> Response:

@@ -59,7 +59,10 @@ def figure(reply: Reply, settings: Settings) -> Chart | None:
         return None
     if over_time:
         return _lines(series, number_axis(unit))
-    return _bars(series, number_axis(unit), partial(cell, reply, along, voice=voice))
+    numbers = number_axis(unit)
+    if (count := len({row[along] for row in reply.rows})) > MOST_BARS:
+        numbers["title"] = {"text": voice.say("answer.first_bars", shown=MOST_BARS, count=count)}
+    return _bars(series, numbers, partial(cell, reply, along, voice=voice))
 
 
 def chart_page(reply: Reply, settings: Settings) -> str:
@@ -86,7 +89,8 @@ def _lines(series: Series, numbers: Axis) -> Chart:
         local = [str(each)[:19] for each in times]  # Plotly has no zones.
         return trace("scatter", x=local, y=[points[each] for each in times], name=plain_text(name, 30), mode=mode)
 
-    times = {"type": "date", "tickformatstops": [_stop(None, 864e5 - 1, "%m-%d %H:%M"), _stop(864e5, None)]}
+    stops = [_stop(None, 864e5 - 1, "%m-%d %H:%M"), _stop(864e5, None)]
+    times = {"type": "date", "tickformatstops": stops, "nticks": 4}  # More would be slanted on a phone.
     return plain_figure([line(*each) for each in series.items()], 260, times, numbers, colorway=COLOURS, **LEGEND)
 
 

@@ -74,7 +74,8 @@ def route(reply: Reply, voice: Voice) -> str:
         "verified": reply.tier == "sql" and reply.verified,
     }
     kind = next((name for name, holds in special.items() if holds), reply.tier)
-    agreed = [] if reply.confidence is None else [voice.say("answer.agreement", share=f"{reply.confidence:.0%}")]
+    voted = reply.confidence is not None and reply.tier != "rejected"
+    agreed = [voice.say("answer.agreement", share=f"{reply.confidence:.0%}")] if voted else []
     return " · ".join([voice.say(f"route.{kind}"), *agreed])
 
 

@@ -3,6 +3,7 @@ const tell = (message) => parent.postMessage({ jsonrpc: "2.0", ...message }, "*"
 
 async function show({ structuredContent: chart, content }) {
   document.getElementById("title").textContent = chart ? chart.title : content?.[0]?.text;
+  document.getElementById("notes").textContent = chart?.notes?.join("\n") ?? "";
   if (chart) {
     const config = { displayModeBar: false, responsive: true, showSendToCloud: false };
     await Plotly.react("chart", chart.figure.data, chart.figure.layout, config);
