@@ -174,6 +174,18 @@ def test_names_with_capitals_and_spaces_are_checked_and_stay_one_word_in_a_comma
     assert found.next_steps[0].statement.endswith("fupan retro 'In A (all)' --period 2026-03-17")
 
 
+def test_a_change_of_unit_is_found_inside_a_computed_sum(folder):
+    yaml = """
+        timezone: Asia/Shanghai
+        tables: {t: {source: t.parquet, time: at}}
+        metrics: {sales: {table: t, sql: "sum(case when kind <> 0 and city <> 'C' then fare * 1.2 end)"}}
+    """
+    frame = usual().assign(kind=np.where(recent(usual()), 900, 1))
+    assert diagnose(folder.write(yaml, t=frame), "sales").outcome == "healthy"
+    found = diagnose(folder.write(yaml, t=frame.assign(fare=frame["fare"].mask(recent(frame), 2000))), "sales")
+    assert found.outcome == "fault" and "from 2,000 to 2,000" in found.summary
+
+
 def test_a_days_cause_is_not_called_broad_for_its_worst_hour(folder):
     rates = {(hour, "A"): 0.5 for hour in range(-36, -12)} | {(-20, city): 0.5 for city in "ABCDEFGH"}
     frame = hours.orders(rates=rates, cities="ABCDEFGH", usual=10, days=24)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _LOCAL_TIME = "[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]+)?)?"
 """The text that every warehouse reads alike."""
-_NUMERIC = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL.*|BOOLEAN|"?NULL"?')
+NUMERIC = re.compile(r'U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL.*|BOOLEAN|"?NULL"?')
 
 
 def clock_of(warehouse: "Warehouse", name: str) -> Clock:
@@ -78,7 +78,7 @@ def are_computable(warehouse: "Warehouse", name: str, measures: Sequence[Measure
         warehouse.engine.describe(compile_parts(warehouse.dictionary, warehouse.catalog, Selection(parts, None)).tree)
     except InputError:
         return False
-    return all(map(_NUMERIC.fullmatch, kinds))
+    return all(map(NUMERIC.fullmatch, kinds))
 
 
 def require_dimension(warehouse: "Warehouse", measure: Measure, name: str) -> None:
@@ -116,7 +116,7 @@ def duplicated_keys(
 
 
 def require_numeric(warehouse: "Warehouse", table: Binding, value: exp.Expr, written: str) -> None:
-    if _NUMERIC.fullmatch(kind := type_of(warehouse, table, value)):
+    if NUMERIC.fullmatch(kind := type_of(warehouse, table, value)):
         return
     if kind != "VARCHAR":
         raise InputError(f"{written} is {kind}, and numbers are needed. Convert it, with epoch() if it is a time.")

@@ -24,7 +24,7 @@ from fupan.semantic.restriction import hidden_columns
 from fupan.settings.fields import Value
 from fupan.team.builtin.buckets import Excess, Lapse, find_excess, find_lapses, find_rescaled
 from fupan.team.builtin.looking import Found, Look
-from fupan.warehouse.probes import duplicated_keys
+from fupan.warehouse.probes import NUMERIC, duplicated_keys
 
 USUAL: dict[Grain, timedelta] = {"hour": 8 * DAY, "day": 4 * WEEK}
 """How much before the window tells what is usual."""
@@ -72,10 +72,14 @@ class Contents:
 
     @cached_property
     def numeric(self) -> list[str]:
+        """The amounts that metrics are made of. A code that one only tests, as in `kind = 3`, is no amount."""
         parts = [part for each in self.metrics for part in parts_of(self.look, each, self.table)]
         summed = [part.argument for part in parts if part.kind not in ("count", "distinct")]
-        plain = {each.name.casefold() for each in summed if isinstance(each, exp.Column) and not each.table}
-        return _once([*(name for name in self.filled if name.casefold() in plain), *self.settings.ranges])
+        nodes = (node for each in summed if each for node in each.walk(prune=lambda it: isinstance(it, exp.Predicate)))
+        own = {node.name.casefold() for node in nodes if isinstance(node, exp.Column) and not node.table}
+        kinds = self.look.warehouse.catalog.columns(self.table)
+        amounts = (name for name in kinds if name.casefold() in own and NUMERIC.fullmatch(kinds[name]))
+        return _once([*amounts, *self.settings.ranges])
 
     @cached_property
     def filled(self) -> list[str]:
