@@ -1,6 +1,6 @@
 """What is odd in a table's hours or days. Each is indexed by its start, and the window opens at `since`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -12,6 +12,8 @@ from fupan.periods import DAY, WEEK
 BUSY_PART, FEWEST_WEEKS = 15, 3
 RESCALED = 30
 """A bucket's largest value is noisy, so cents in place of dollars may show as less than a hundredfold."""
+LEAST_THINNING, HELD_UP = 0.1, 0.2
+"""A day is thin if it lacks this share of its rows, and evenly so unless values with this share have kept theirs."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,24 @@ def find_lapses(counts: pd.DataFrame, since: datetime, step: timedelta, regular:
             busy = usual * min(totals[first:stop].sum() / max(others, 1), 1) >= BUSY_PART
             if busy or (usual and (regular or _is_total(rows[:first], start - times[:first]))):
                 yield Lapse(str(value), start, end, over=stop < len(times), usual=int(usual))
+
+
+def find_thinning(rows: pd.Series, parts: Iterable[pd.DataFrame]) -> int | None:
+    """The last day's usual rows, if it has too few in every part alike. Both are indexed by local day."""
+    weekdays = pd.DatetimeIndex(rows.index).day_of_week
+    earlier, likes = rows.iloc[:-1], rows.index[:-1][weekdays[:-1] == weekdays[-1]]
+    if len(likes) < FEWEST_WEEKS:
+        return None
+    usual = rows[likes].median()
+    noise = 2 * (earlier / earlier.groupby(weekdays[:-1]).transform("median") - 1).abs().median()
+    if (lack := 1 - rows.iloc[-1] / usual) < max(LEAST_THINNING, 4 * noise, 4 / usual**0.5):
+        return None
+    for counts in parts:
+        each, now = counts.loc[likes].median(), counts.loc[rows.index[-1]]
+        kept = (now > each * (1 - lack / 2)) & (now > each * (1 - lack) + 2 * (each * (1 - lack)) ** 0.5)
+        if each[kept].sum() > HELD_UP * usual:
+            return None
+    return round(usual)
 
 
 def _is_total(rows: np.ndarray, ages: pd.TimedeltaIndex) -> bool:

@@ -12,9 +12,11 @@ from sqlglot import exp
 
 from fupan.claims import Claim
 from fupan.evidence import Clue
+from fupan.inspection.calendar import occasions_between
 from fupan.inspection.freshness import Freshness
 from fupan.inspection.grid import STEPS, Grain, floor, to_local
 from fupan.investigation.columns import NULLS_MAY_RISE
+from fupan.investigation.loading import find_extent
 from fupan.periods import DAY, WEEK
 from fupan.semantic import terms
 from fupan.semantic.compiler import Selection
@@ -22,7 +24,7 @@ from fupan.semantic.expressions import column
 from fupan.semantic.parts import Part, row_count
 from fupan.semantic.restriction import hidden_columns
 from fupan.settings.fields import Value
-from fupan.team.builtin.buckets import Excess, Lapse, find_excess, find_lapses, find_rescaled
+from fupan.team.builtin.buckets import Excess, Lapse, find_excess, find_lapses, find_rescaled, find_thinning
 from fupan.team.builtin.looking import Found, Look
 from fupan.warehouse.probes import NUMERIC, duplicated_keys
 
@@ -52,7 +54,7 @@ class Contents:
     def check(self) -> Iterator[Found]:
         if not len(self.buckets[self.buckets.index >= self.start]):
             return  # Freshness tells of a table with no rows.
-        found = [*self._duplicates(), *self._nulls(), *self._ranges(), *self._gone()]
+        found = [*self._duplicates(), *self._nulls(), *self._ranges(), *(list(self._gone()) or self._thin())]
         yield from found
         if not found:
             count = int(self.buckets[self.buckets.index >= self.start][ROWS].sum())
@@ -177,22 +179,44 @@ class Contents:
                 evidence = self.look.evidence(self.subject, "checks", "fault", "range", said, next_step=step, **more)
                 yield evidence, self.rows(f"min({name})", f"max({name})")
 
-    def _gone(self) -> Iterator[Found]:
-        scope, times = self.look.assignment.scope, self.buckets.index[self.buckets.index < self.complete]
-        rows, wanted = row_count(self.table), self._states() | {name: scope.get(name) for name in self.dimensions}
-        for name, values in wanted.items():
+    @cached_property
+    def parts(self) -> dict[str, pd.DataFrame]:
+        """For each state and dimension with few enough values, their rows in the complete buckets."""
+        rows, times, found = row_count(self.table), self.buckets.index[self.buckets.index < self.complete], {}
+        for name in dict.fromkeys([*self._states(), *self.dimensions]):
             term = terms.dimension(name) if name in self.dimensions else _own_column(self.table, name)
             keys = {TIME: terms.bucket(self.grain), VALUE: term}
             result = self.look.warehouse.fetch(Selection([rows], [self.span], keys), MOST_PARTS)
-            if result.cut:
-                continue
-            cells = self._framed(result.table).groupby([TIME, VALUE])[rows.name].sum()
-            counts = cells.unstack(fill_value=0).reindex(times, fill_value=0)
-            lapses = find_lapses(counts, self.start, STEPS[self.grain], self.fresh.regular)
+            if not result.cut:
+                cells = self._framed(result.table).groupby([TIME, VALUE])[rows.name].sum()
+                found[name] = cells.unstack(fill_value=0).reindex(times, fill_value=0)
+        return found
+
+    def _gone(self) -> Iterator[Found]:
+        wanted = self._states() | {name: self.look.assignment.scope.get(name) for name in self.dimensions}
+        for name, counts in self.parts.items():
+            lapses, values = find_lapses(counts, self.start, STEPS[self.grain], self.fresh.regular), wanted[name]
             asked = (each for each in lapses if values is None or each.value in map(str, values))
             if lapse := max(asked, key=lambda each: each.usual, default=None):
                 yield self._partial(name, lapse)
                 return
+
+    def _thin(self) -> Iterator[Found]:
+        """Rows without a time of day do not show where a load broke off, so the newest day may be only a part."""
+        rows, warehouse = self.buckets[ROWS].sort_index().tz_convert(self.zone), self.look.warehouse
+        if self.fresh.hourly or self.fresh.step or self.settings.loaded_through or rows.index[-1] >= self.complete:
+            return
+        day = rows.index[-1].to_pydatetime()
+        later = to_local(self.look.round.at, self.zone), to_local(day, self.zone) + DAY
+        if not (usual := find_thinning(rows, self.parts.values())) or find_extent(warehouse, self.table, *later).last:
+            return
+        if not occasions_between(warehouse.workspace, day, day + DAY):
+            words = {"table": self.table, "day": self.voice.moment(day, DAY), "count": f"{rows.iloc[-1]:,}"}
+            said, step = (
+                self.voice.say(f"diagnosis_{part}.thin", **words, usual=f"{usual:,}") for part in ("table", "remedy")
+            )
+            more = {"at": day, "next_step": step, "direction": -1, "tentative": True}
+            yield self.look.evidence(self.subject, "checks", "fault", "partial", said, **more), self.rows(UNIQUE)
 
     def _partial(self, name: str, lapse: Lapse) -> Found:
         segment, stretch = self.voice.segment({name: [lapse.value]}), self.voice.between(lapse.start, lapse.end)
