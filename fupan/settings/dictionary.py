@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from fupan.errors import InputError
 from fupan.periods import Grain, parse_duration
 from fupan.settings.fields import Block, Duration, Names, Text, Values, listed
-from fupan.settings.sources import AnySource, Source
+from fupan.settings.sources import AnySource, Source, require_no_login
 
 
 class Join(Block):
@@ -60,7 +60,14 @@ class Table(Block):
         """Refused here and not on use, since every report keeps every table's source, and so would keep its key."""
         if "://" in (source.path or ""):
             raise InputError("a table cannot be read from an address. Download the file, or use `connections`.")
+        require_no_login(source.sql)
         return source
+
+    @field_validator("loaded_through")
+    @classmethod
+    def _no_login(cls, sql: str | None) -> str | None:
+        require_no_login(sql)
+        return sql
 
     @field_validator("dimensions", "attributes", mode="before")
     @classmethod

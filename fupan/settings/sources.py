@@ -1,11 +1,27 @@
 """Where a table's rows are, and how its files are read."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fupan.errors import InputError
 from fupan.settings.fields import Block, Names
+
+_LOGIN = re.compile(
+    "|".join(
+        [
+            r"://[^\s/:@'%]*+:[^\s/'@]++@",
+            r"\bread_\w++\s*+\([\s\[]*+'\w++://[^'?]*+\?",  # A signed address.
+            r"\bdblink\s*+\(\s*+'[^']*\bpassword\s*+=",
+            r"""\b(?:files|s3|hdfs)\s*+\([^()]*(?:secret|shared_key|sas_token|password)\w{0,20}["']\s*+=""",
+            # ClickHouse takes a login by position: after the database and table, or after a bucket's address.
+            r"\b(?:mysql|postgresql|mongodb|remote|remoteSecure)\s*+\(\s*+'[^']*+'\s*+(?:,[^,()]*+){4}",
+            r"\b(?:s3|gcs|iceberg|deltaLake)\s*\(\s*'[^']*'\s*,\s*'(?-i:[A-Z0-9]{16,})'",
+        ]
+    ),
+    re.IGNORECASE,
+)
 
 
 class Source(Block):
@@ -43,3 +59,11 @@ def _one_origin(source: Source) -> Source:
 
 
 AnySource = Annotated[Source, BeforeValidator(_source), AfterValidator(_one_origin)]
+
+
+def require_no_login(sql: str | None) -> None:
+    if _LOGIN.search(sql or ""):
+        raise InputError(
+            "this SQL holds a password or key, which every report would keep. "
+            "Put it in a view in the warehouse, or add that database to `connections`."
+        )
