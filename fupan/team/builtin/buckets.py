@@ -94,7 +94,7 @@ def find_thinning(rows: pd.Series, parts: Iterable[pd.DataFrame]) -> int | None:
     earlier, likes = rows.iloc[:-1], rows.index[:-1][weekdays[:-1] == weekdays[-1]]
     if len(likes) < FEWEST_WEEKS:
         return None
-    usual = rows[likes].median()
+    usual = float(rows[likes].median())
     noise = 2 * (earlier / earlier.groupby(weekdays[:-1]).transform("median") - 1).abs().median()
     if (lack := 1 - rows.iloc[-1] / usual) < max(LEAST_THINNING, 4 * noise, 4 / usual**0.5):
         return None
