@@ -54,6 +54,12 @@ def test_a_fall_that_no_cut_load_fits_is_still_the_business(folder, fall, table,
     assert diagnose(folder, f"orders on {fall.get('thin', DAYS[-1]):%Y-%m-%d}").outcome == "business"
 
 
+def test_a_day_before_a_closed_weekend_is_not_the_newest(folder):
+    frame = orders(thin=pd.Timestamp("2026-03-13"))
+    folder.write(YAML.format(table="", more=""), orders=frame[pd.DatetimeIndex(frame["day"]).day_of_week < 5])
+    assert diagnose(folder, "orders on 2026-03-13").outcome == "business"
+
+
 @pytest.mark.parametrize("noise", [0.02, 0.1])
 def test_chance_seldom_makes_a_day_thin_and_a_lost_half_mostly_does(noise):
     random, whole, halved = np.random.default_rng(1), 0, 0

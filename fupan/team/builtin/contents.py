@@ -207,7 +207,8 @@ class Contents:
         if self.fresh.hourly or self.fresh.step or self.settings.loaded_through or rows.index[-1] >= self.complete:
             return
         day = rows.index[-1].to_pydatetime()
-        later = to_local(self.look.round.at, self.zone), to_local(day, self.zone) + DAY
+        now = self.look.assignment.now or self.look.assignment.end
+        later = to_local(now, self.zone), to_local(day, self.zone) + DAY
         if not (usual := find_thinning(rows, self.parts.values())) or find_extent(warehouse, self.table, *later).last:
             return
         if not occasions_between(warehouse.workspace, day, day + DAY):
