@@ -88,8 +88,8 @@ def find_lapses(counts: pd.DataFrame, since: datetime, step: timedelta, regular:
                 yield Lapse(str(value), start, end, over=stop < len(times), usual=int(usual))
 
 
-def find_thinning(rows: pd.Series, parts: Iterable[pd.DataFrame]) -> int | None:
-    """The last day's usual rows, if it has too few in every part alike. Both are indexed by local day."""
+def find_thinning(rows: pd.Series, splits: Iterable[pd.DataFrame]) -> int | None:
+    """The last day's usual rows, if it has too few in every part alike. The index of `rows` is local."""
     weekdays = pd.DatetimeIndex(rows.index).day_of_week
     earlier, likes = rows.iloc[:-1], rows.index[:-1][weekdays[:-1] == weekdays[-1]]
     if len(likes) < FEWEST_WEEKS:
@@ -98,7 +98,7 @@ def find_thinning(rows: pd.Series, parts: Iterable[pd.DataFrame]) -> int | None:
     noise = 2 * (earlier / earlier.groupby(weekdays[:-1]).transform("median") - 1).abs().median()
     if (lack := 1 - rows.iloc[-1] / usual) < max(LEAST_THINNING, 4 * noise, 4 / usual**0.5):
         return None
-    for counts in parts:
+    for counts in splits:
         each, now = counts.loc[likes].median(), counts.loc[rows.index[-1]]
         kept = (now > each * (1 - lack / 2)) & (now > each * (1 - lack) + 2 * (each * (1 - lack)) ** 0.5)
         if each[kept].sum() > HELD_UP * usual:

@@ -180,10 +180,15 @@ class Contents:
                 yield evidence, self.rows(f"min({name})", f"max({name})")
 
     @cached_property
-    def parts(self) -> dict[str, pd.DataFrame]:
-        """For each state and dimension with few enough values, their rows in the complete buckets."""
+    def wanted(self) -> dict[str, list[Value] | None]:
+        """The states and dimensions that split the rows, each with the values that matter, or None if all do."""
+        return self._states() | {name: self.look.assignment.scope.get(name) for name in self.dimensions}
+
+    @cached_property
+    def splits(self) -> dict[str, pd.DataFrame]:
+        """For each of those with few enough values, their rows in the complete buckets."""
         rows, times, found = row_count(self.table), self.buckets.index[self.buckets.index < self.complete], {}
-        for name in dict.fromkeys([*self._states(), *self.dimensions]):
+        for name in self.wanted:
             term = terms.dimension(name) if name in self.dimensions else _own_column(self.table, name)
             keys = {TIME: terms.bucket(self.grain), VALUE: term}
             result = self.look.warehouse.fetch(Selection([rows], [self.span], keys), MOST_PARTS)
@@ -193,9 +198,8 @@ class Contents:
         return found
 
     def _gone(self) -> Iterator[Found]:
-        wanted = self._states() | {name: self.look.assignment.scope.get(name) for name in self.dimensions}
-        for name, counts in self.parts.items():
-            lapses, values = find_lapses(counts, self.start, STEPS[self.grain], self.fresh.regular), wanted[name]
+        for name, counts in self.splits.items():
+            lapses, values = find_lapses(counts, self.start, STEPS[self.grain], self.fresh.regular), self.wanted[name]
             asked = (each for each in lapses if values is None or each.value in map(str, values))
             if lapse := max(asked, key=lambda each: each.usual, default=None):
                 yield self._partial(name, lapse)
@@ -203,13 +207,15 @@ class Contents:
 
     def _thin(self) -> Iterator[Found]:
         """Rows without a time of day do not show where a load broke off, so the newest day may be only a part."""
+        if self.fresh.hourly or self.fresh.step or self.settings.loaded_through:
+            return
         rows, warehouse = self.buckets[ROWS].sort_index().tz_convert(self.zone), self.look.warehouse
-        if self.fresh.hourly or self.fresh.step or self.settings.loaded_through or rows.index[-1] >= self.complete:
+        if rows.index[-1] >= self.complete:
             return
         day = rows.index[-1].to_pydatetime()
         now = self.look.assignment.now or self.look.assignment.end
         later = to_local(now, self.zone), to_local(day, self.zone) + DAY
-        if not (usual := find_thinning(rows, self.parts.values())) or find_extent(warehouse, self.table, *later).last:
+        if not (usual := find_thinning(rows, self.splits.values())) or find_extent(warehouse, self.table, *later).last:
             return
         if not occasions_between(warehouse.workspace, day, day + DAY):
             words = {"table": self.table, "day": self.voice.moment(day, DAY), "count": f"{rows.iloc[-1]:,}"}
