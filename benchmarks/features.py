@@ -1,6 +1,6 @@
 """Every feature through every interface that offers it, on a small workspace and a large one.
 
-Usage: python features.py [--sizes small large] [--through cli feishu python mcp served] [--only PATTERN]
+Usage: python features.py [--sizes small large] [--through cli feishu python mcp served upkeep] [--only PATTERN]
 """
 
 import argparse
@@ -17,11 +17,19 @@ from tempfile import TemporaryDirectory
 sys.path.append(str(Path(__file__).parents[1]))
 from service import by_service
 from timing import FUPAN, Timed, timed
+from upkeep import by_upkeep
 from ways import by_command, by_feishu, by_mcp, by_python
 from worlds import SIZES, write_world
 
 INTERFACES = ("command line", "Python", "deployment", "web", "MCP")
-WAYS = {"cli": by_command, "feishu": by_feishu, "python": by_python, "mcp": by_mcp, "served": by_service}
+WAYS = {
+    "cli": by_command,
+    "feishu": by_feishu,
+    "python": by_python,
+    "mcp": by_mcp,
+    "served": by_service,
+    "upkeep": by_upkeep,
+}
 
 Table = dict[str, dict[str, dict[str, str]]]
 """Cells by feature, interface and size."""

@@ -77,6 +77,10 @@ class Visitor:
         signed = self.send(f"/runs/{run}/sign", outcome="approved", reason="for the benchmark")
         assert signed.url.path == f"/cases/{run}"
 
+    def reject(self, run: str) -> None:
+        self.open(f"/runs/{run}/review")
+        self.send(f"/runs/{run}/sign", outcome="rejected")
+
     def _read(self, page: httpx.Response) -> httpx.Response:
         self.hidden |= dict(re.findall(r'name="(csrf|once|version)" value="(.*?)"', page.raise_for_status().text))
         return page

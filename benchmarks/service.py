@@ -3,6 +3,7 @@
 import json
 import subprocess
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, partial
 
@@ -18,15 +19,21 @@ DAYS = {"first": WEEK[:10], "last": WEEK[-10:]}
 
 def by_service(world: World) -> Iterator[Trial]:
     drafts = world.draft(), world.draft()
+    with serve(world) as (served, pid, start):
+        yield Trial("first start of `fupan serve`", "command line", lambda: start)
+        yield from _deployments(world, served, pid, drafts[0])
+        yield from _site(world, served, pid, drafts[1])
+        yield from _with_model(world, served, pid)
+
+
+@contextmanager
+def serve(world: World) -> Iterator[tuple[Served, int, Timed]]:
+    """Gives a client, the process id, and what starting took."""
     with subprocess.Popen([FUPAN, "serve", "--json", "--workspace", world.folder], stdout=subprocess.PIPE) as process:
         try:
             start = watched(process.pid, lambda: process.stdout.readline().decode())
-            served = Served(**json.loads(start.output))
-            yield Trial("first start of `fupan serve`", "command line", lambda: start)
-            served.run("follow_up", {})  # The worker is up.
-            yield from _deployments(world, served, process.pid, drafts[0])
-            yield from _site(world, served, process.pid, drafts[1])
-            yield from _with_model(world, served, process.pid)
+            (served := Served(**json.loads(start.output))).run("follow_up", {})  # The worker is up.
+            yield served, process.pid, start
         finally:
             process.terminate()
 
@@ -74,7 +81,6 @@ def _site(world: World, served: Served, pid: int, draft: str) -> Iterator[Trial]
         "list inspections": "/inspections",
         "list answers": "/ask",
         "list users": "/users",
-        "list drafted cases": "/evaluation/drafts",
         "list runs to grade": "/evaluation/grades",
         "show the diagnoses' scores": "/evaluation/diagnoses",
         "show a review": f"/runs/{draft}/review",

@@ -39,9 +39,10 @@ class Trial(NamedTuple):
     measure: Callable[[], Timed]
 
 
-def timed(*command: str | Path) -> Timed:
+def timed(*command: str | Path, typed: str | None = None) -> Timed:
     """Wall time and peak memory of a new process."""
-    ran = subprocess.run([sys.executable, "-S", "-c", LAUNCHER, *command], capture_output=True, text=True, check=True)
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
+    ran = subprocess.run(launch, input=typed, capture_output=True, text=True, check=True)
     status, seconds, peak = map(float, ran.stderr.split())
     if status:
         raise SystemExit(f"{' '.join(map(str, command))} failed: {ran.stdout}")

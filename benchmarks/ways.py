@@ -28,12 +28,15 @@ UNMENDABLE = {"question": "gmv on 2026-03-07", "today": TODAY, "query": {"metric
 """Tuning asks the model only about a case that rules cannot mend. Cases are held out by a lot on their names."""
 
 
-def by_command(world: World) -> Iterator[Trial]:
-    def run(feature: str, *arguments: str | Path, folder: Path = world.folder) -> Trial:
-        return Trial(feature, "command line", partial(timed, FUPAN, *arguments, "--json", "--workspace", folder))
+def command_in(folder: Path, feature: str, *arguments: str | Path, typed: str | None = None) -> Trial:
+    measure = partial(timed, FUPAN, *arguments, "--json", "--workspace", folder, typed=typed)
+    return Trial(feature, "command line", measure)
 
+
+def by_command(world: World) -> Iterator[Trial]:
+    run = partial(command_in, world.folder)
     draft, diagnose = world.draft(), ["diagnose", FAULT["question"], "--at", FAULT["at"]]
-    yield run("init", "init", world.folder / "orders.parquet", folder=world.folder / "drafted")
+    yield command_in(world.folder / "drafted", "init", "init", world.folder / "orders.parquet")
     yield run("check", "check")
     yield run("list or search metrics", "metrics")
     yield run("list recipes", "recipes")
@@ -67,7 +70,6 @@ def by_command(world: World) -> Iterator[Trial]:
     yield run("diagnosis", *diagnose)
     yield run("show a stored result", "result", *world.result())
     yield run("evaluation", "eval")
-    yield run("list drafted cases", "eval", "--drafts")
     with world.redefined():
         yield run("dictionary's CI", "eval", "--against", "HEAD", "--period", WEEK)
     yield run("tune", "tune", "--target", "1")
